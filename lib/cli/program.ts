@@ -1,0 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { packagePath } from '../runtime/package-root.js';
+
+/** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
+const COMMANDS: (() => Command)[] = [];
+
+export function createProgram(): Command {
+  const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
+  const program = new Command('ember-warehouse').description(description).version(version);
+  for (const createCommand of COMMANDS) program.addCommand(createCommand());
+  return program.addHelpText(
+    'after',
+    '\nExit status: 0 done, 1 failed, 2 wrong usage or configuration, 3 done but something needs attention.',
+  );
+}

@@ -1,0 +1,30 @@
+/** A failure that we understand. The message gives its place and cause; `remedy` says what to do. */
+export class WarehouseError extends Error {
+  override name = 'WarehouseError';
+  readonly remedy: string | undefined;
+
+  constructor(message: string, options: { remedy?: string; cause?: unknown } = {}) {
+    super(message, { cause: options.cause });
+    this.remedy = options.remedy;
+  }
+}
+
+/** Wrong arguments or configuration: exit status 2. */
+export class UsageError extends WarehouseError {
+  override name = 'UsageError';
+}
+
+/** An outage, a throttle or a lost reply. The call may have taken effect, and may succeed later. */
+export class TransientError extends WarehouseError {
+  override name = 'TransientError';
+}
+
+/** A line that passed for canonical is not. */
+export class MalformedLineError extends WarehouseError {
+  override name = 'MalformedLineError';
+}
+
+export function describeError(error: unknown): string {
+  if (error instanceof WarehouseError && error.remedy) return `${error.message}\n${error.remedy}`;
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,47 @@
+/** The sequence numbers with `after < Sequence <= last`. */
+export interface Range {
+  readonly after: number;
+  readonly last: number;
+}
+
+export const overlaps = (a: Range, b: Range): boolean => a.after < b.last && b.after < a.last;
+
+export const contains = (range: Range, sequence: number): boolean => range.after < sequence && sequence <= range.last;
+
+/** The same numbers as few ranges as possible, in order. */
+export function mergeRanges(ranges: readonly Range[]): Range[] {
+  const merged: { after: number; last: number }[] = [];
+  for (const { after, last } of ranges.toSorted((a, b) => a.after - b.after)) {
+    const previous = merged.at(-1);
+    if (after >= last) continue;
+    if (previous && after <= previous.last) previous.last = Math.max(previous.last, last);
+    else merged.push({ after, last });
+  }
+  return merged;
+}
+
+export function subtractRanges(ranges: readonly Range[], removed: readonly Range[]): Range[] {
+  const cuts = mergeRanges(removed);
+  const left: Range[] = [];
+  let firstCut = 0;
+  for (const range of mergeRanges(ranges)) {
+    while (firstCut < cuts.length && cuts[firstCut]!.last <= range.after) firstCut++;
+    let { after } = range;
+    for (let index = firstCut; index < cuts.length && cuts[index]!.after < range.last; index++) {
+      const cut = cuts[index]!;
+      if (cut.after > after) left.push({ after, last: cut.after });
+      after = cut.last;
+    }
+    if (after < range.last) left.push({ after, last: range.last });
+  }
+  return left;
+}
+
+export function intersectRanges(a: readonly Range[], b: readonly Range[]): Range[] {
+  return subtractRanges(a, subtractRanges(a, b));
+}
+
+/** As an operator reads it: both ends included. */
+export function describeRange({ after, last }: Range): string {
+  return after + 1 === last ? `${last}` : `${after + 1}-${last}`;
+}

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+
+/** The longest canonical line. One such line always fits a frame, however badly it compresses. */
+export const MAX_LINE_BYTES = 512 * 1024;
+
+/** Canonical message lines of one term, with rising sequence numbers. Never empty. */
+export interface RecordBatch {
+  readonly term: number;
+  /** Exactly the lines, each with its newline. Nobody changes these bytes later. */
+  readonly lines: Buffer;
+  readonly sequences: Float64Array;
+  /** The offset after each line. */
+  readonly ends: Uint32Array;
+}
+
+/** Names one record by its content, so that a number alone never passes for "already loaded". */
+export interface Anchor {
+  readonly sequence: number;
+  readonly hash: string;
+}
+
+/** A line of the journal that cannot be used. */
+export interface RejectedLine {
+  readonly file: string;
+  readonly line: number;
+  /** Names fields and offsets, never values: it is logged. */
+  readonly reason: string;
+  /** The original bytes without the line ending, at most `MAX_REJECTED_BYTES` of them. */
+  readonly bytes: Buffer;
+}
+
+export const MAX_REJECTED_BYTES = MAX_LINE_BYTES;
+
+export const lastSequence = (batch: RecordBatch): number => batch.sequences[batch.sequences.length - 1]!;
+
+const lineStart = (batch: RecordBatch, index: number): number => (index === 0 ? 0 : batch.ends[index - 1]!);
+
+export function lineAt(batch: RecordBatch, index: number): Buffer {
+  return batch.lines.subarray(lineStart(batch, index), batch.ends[index]);
+}
+
+/** Hashes a canonical line, with its newline. */
+export function hashLine(line: Buffer): string {
+  return createHash('sha256').update(line).digest('hex').slice(0, 16);
+}
+
+export function anchorAt(batch: RecordBatch, index: number): Anchor {
+  return { sequence: batch.sequences[index]!, hash: hashLine(lineAt(batch, index)) };
+}
+
+/** How many records have a sequence number up to and including `sequence`. */
+export function countThrough({ sequences }: RecordBatch, sequence: number): number {
+  let low = 0;
+  let high = sequences.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sequences[middle]! <= sequence) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The records with `after < Sequence <= last`, if there are any. The lines are shared, not copied. */
+export function recordsBetween(batch: RecordBatch, after: number, last: number): RecordBatch | undefined {
+  const from = countThrough(batch, after);
+  const to = countThrough(batch, last);
+  if (from >= to) return undefined;
+  if (from === 0 && to === batch.sequences.length) return batch;
+  const start = lineStart(batch, from);
+  return {
+    term: batch.term,
+    lines: batch.lines.subarray(start, batch.ends[to - 1]),
+    sequences: batch.sequences.subarray(from, to),
+    ends: batch.ends.subarray(from, to).map((end) => end - start),
+  };
+}

@@ -1,0 +1,51 @@
+export interface StoredObject {
+  readonly body: Buffer;
+  /** Opaque. Equal bodies may share a version, so state that is swapped carries a counter. */
+  readonly version: string;
+}
+
+export interface ListedObject {
+  readonly key: string;
+  readonly size: number;
+  readonly modifiedMs: number;
+}
+
+export interface WriteOptions {
+  readonly contentType?: string;
+  /** An S3 storage class. Other stores ignore it. */
+  readonly storageClass?: string;
+}
+
+/**
+ * A folder or an S3 prefix. Keys are relative and use `/`. A write is whole or absent, and durable once it returns.
+ * A call that throws `TransientError` may have taken effect, or may still take it.
+ */
+export interface Store {
+  /** An absolute folder or `s3://bucket/prefix`, with no final slash. */
+  readonly location: string;
+
+  get(key: string): Promise<StoredObject | undefined>;
+
+  put(key: string, body: Buffer, options?: WriteOptions): Promise<void>;
+
+  /** Writes only if the key is absent. False means that it exists, perhaps by a retry of this very call. */
+  create(key: string, body: Buffer, options?: WriteOptions): Promise<boolean>;
+
+  /**
+   * Compare-and-swap. Gives the new version, or `undefined` if the object is absent or not at `version`, perhaps
+   * by a retry of this very call.
+   */
+  replace(key: string, body: Buffer, version: string): Promise<string | undefined>;
+
+  /** Absent keys are ignored. */
+  delete(keys: readonly string[]): Promise<void>;
+
+  /**
+   * Every object below `folder` (empty, or ending in `/`) whose key is greater than `startAfter`, in byte order. It
+   * is lazy: stopping early costs only what was read.
+   */
+  list(folder: string, startAfter?: string): AsyncIterable<ListedObject>;
+
+  /** The names, in byte order, of the folders directly below `folder` that hold an object. */
+  folders(folder: string): Promise<string[]>;
+}

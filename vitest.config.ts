@@ -1,0 +1,30 @@
+import { defineConfig } from 'vitest/config';
+
+const shared = { setupFiles: ['test/support/offline.ts'] };
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          ...shared,
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/interop/**'],
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: 'interop',
+          include: ['test/interop/**/*.test.ts'],
+          testTimeout: 400_000,
+          hookTimeout: 400_000,
+        },
+      },
+    ],
+    maxWorkers: 2,
+  },
+});
