@@ -82,3 +82,26 @@ export function defaultLoader(table: TableName, format: FormatName): LoaderSetti
     iceberg: { ...DEFAULT_ICEBERG_SETTINGS, catalog: { kind: 'embedded' }, tableName: table },
   };
 }
+
+/** One `warehouse.<id>` section of an `ember.conf`. Its folders are absolute, and its secrets are as configured. */
+export interface UnitSettings {
+  readonly id: string;
+  /** Whether to keep following the journal. */
+  readonly live: boolean;
+  readonly loaders: readonly LoaderSettings[];
+  /** The folder or `s3://` prefix under whose `_state/` the state lives. */
+  readonly warehouse: string;
+  /** How to reach the warehouse. */
+  readonly s3?: S3Access;
+  /** Empty if the unit names none. */
+  readonly journal: readonly string[];
+  readonly term?: number;
+  readonly maxGap?: number;
+  readonly offsetsFile?: string;
+  /** With a stream or a stack, the unit forwards and loads nothing itself. */
+  readonly stream?: string;
+  readonly stack?: string;
+  readonly region?: string;
+  /** Where the state lives, if not under the warehouse. */
+  readonly state?: string;
+}
