@@ -1,0 +1,68 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
+import { WarehouseError } from '../errors.js';
+import type { GlueTableName } from '../glue/names.js';
+import { type Partition, partitionFolder, projectionParameters, readProjection } from '../glue/projection.js';
+import { partitionKeys } from '../glue/tables.js';
+import {
+  changeTable,
+  createPartitions,
+  describeTable,
+  type GlueContext,
+  getTable,
+  projectionCovering,
+  withoutProjection,
+} from './glue-tables.js';
+
+const MAX_REMEMBERED_PARTITIONS = 10_000;
+
+/** Makes a table's new partitions visible: to Athena through its projection, and to other engines by registering. */
+export class GluePartitions {
+  private readonly registered = new Set<string>();
+
+  constructor(
+    private readonly glue: GlueClient,
+    private readonly table: GlueTableName,
+    private readonly context: GlueContext,
+  ) {}
+
+  /** Calls Glue only for a partition that it has not seen, so about once an hour. */
+  async register(partitions: readonly Partition[]): Promise<void> {
+    const byFolder = new Map(partitions.map((partition) => [partitionFolder(partition), partition]));
+    const fresh = [...byFolder].flatMap(([folder, partition]) => (this.registered.has(folder) ? [] : partition));
+    if (fresh.length === 0) return;
+    const { StorageDescriptor } = this.existing(await getTable(this.glue, this.table));
+    // Registering comes first, because widening may have to turn projection off.
+    await createPartitions(this.glue, this.table, StorageDescriptor, fresh);
+    await changeTable(this.glue, this.table, (current) => this.widen(this.existing(current), fresh));
+    if (this.registered.size > MAX_REMEMBERED_PARTITIONS) this.registered.clear();
+    for (const folder of byFolder.keys()) this.registered.add(folder);
+  }
+
+  private existing(table: Table | undefined): Table {
+    if (table) return table;
+    throw new WarehouseError(`The Glue table ${describeTable(this.table)} does not exist.`, {
+      remedy: 'Deploy the stack again to create it. Until then the records wait in staging.',
+    });
+  }
+
+  private widen(current: Table, partitions: readonly Partition[]): TableInput | undefined {
+    const projection = readProjection(current.Parameters);
+    if (!projection) return undefined;
+    const widened = projectionCovering(this.table, projection, partitions, this.context);
+    if (isDeepStrictEqual(widened, projection)) return undefined;
+    // An update replaces the whole definition.
+    const { Description, Owner, Retention, TableType, StorageDescriptor, Parameters } = current;
+    const location = StorageDescriptor!.Location!.replace(/\/$/, '');
+    return {
+      Name: this.table.name,
+      Description,
+      Owner,
+      Retention,
+      TableType,
+      StorageDescriptor,
+      PartitionKeys: partitionKeys(widened !== undefined),
+      Parameters: { ...withoutProjection(Parameters), ...(widened && projectionParameters(widened, location)) },
+    };
+  }
+}
