@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packagePath } from '../runtime/package-root.js';
+import { sampleCommand } from './sample.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
-const COMMANDS: (() => Command)[] = [];
+const COMMANDS: (() => Command)[] = [sampleCommand];
 
 export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));

@@ -16,7 +16,7 @@ export interface SampleOptions {
   readonly messagesPerSecond?: number;
 }
 
-const DEFAULT_START_MS = Date.UTC(2022, 10, 7);
+export const DEFAULT_START_MS = Date.UTC(2022, 10, 7);
 /** An hour short of three days, so that the last orders end within them. */
 const DEFAULT_PERIOD_MS = 71 * 3_600_000;
 const CHUNK_BYTES = 256 * 1024;
