@@ -39,6 +39,11 @@ export interface StoredFile {
   readonly maxSequence?: number;
   /** Its live rows as whole canonical lines, in the file's order, which need not be sequence order. */
   read(): AsyncIterable<Buffer>;
+  /**
+   * Present if another engine may have deleted rows of it: their places in the file, from 0, in order. Whoever reads
+   * `location` directly must leave them out. Throws for deletions that cannot be told by place.
+   */
+  deletedPositions?(): Promise<number[]>;
 }
 
 interface TableBase<File extends EncodedFile> {
