@@ -8,7 +8,7 @@ const home = mkdtempSync(join(tmpdir(), 'ember-test-'));
 afterAll(() => rmSync(home, { recursive: true, force: true }));
 
 for (const name of Object.keys(process.env)) {
-  if (/^(AWS|VAULT|EMBER|CDK)_/.test(name)) delete process.env[name];
+  if (/^(AWS|VAULT|EMBER|CDK)_/.test(name) && name !== 'EMBER_WAREHOUSE_SERVERS') delete process.env[name];
 }
 Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: 'true',
