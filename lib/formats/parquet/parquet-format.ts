@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto';
+import { asStored } from './as-stored.js';
+import { fractionDigitsOf } from './layout.js';
+import type { ParquetFormat } from './parquet-file.js';
+import { ParquetEncoder, type ParquetOptions } from './write/parquet-encoder.js';
+import { RowPacker } from './write/row-packer.js';
+
+export function parquetFormat(options: ParquetOptions): ParquetFormat {
+  const { schema, flavour } = options;
+  const fractionDigits = fractionDigitsOf(flavour);
+  // Packing never waits, so every open encoder and digest can share one packer and its buffer.
+  const packer = new RowPacker(schema, fractionDigits);
+  return {
+    extension: '.parquet',
+    contentType: 'application/vnd.apache.parquet',
+    createEncoder: () => new ParquetEncoder(options, packer),
+    createDigest() {
+      const hash = createHash('sha256');
+      return {
+        add: (lines) => void packer.pack(lines, (block) => hash.update(block)),
+        finish: () => hash.digest('hex'),
+      };
+    },
+    async *decode(body, deletedPositions) {
+      const { decodeLines } = await import('./read/decode-lines.js');
+      yield* decodeLines(body, schema, flavour, deletedPositions);
+    },
+    asStored: (lines) => asStored(lines, schema, fractionDigits),
+  };
+}
