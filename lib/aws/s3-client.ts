@@ -41,6 +41,6 @@ export function useMd5Checksum(command: DeleteObjectsCommand): void {
       return next(args);
     },
     // After the SDK's checksum, and before the signature.
-    { step: 'finalizeRequest', priority: 'high' },
+    { step: 'build', priority: 'low' },
   );
 }
