@@ -1,6 +1,8 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { secretField } from '../config/secret-fields.js';
 import { UsageError } from '../errors.js';
+import { clientConfig } from './clients.js';
+import { callAws } from './errors.js';
 
 function parseQuietly(json: string): unknown {
   try {
@@ -13,10 +15,14 @@ function parseQuietly(json: string): unknown {
 
 /** A secret's text, or one key of its JSON, read with the default credential chain. */
 export async function readManagedSecret(name: string, key?: string, region?: string): Promise<string> {
-  const client = new SecretsManagerClient({ region: name.startsWith('arn:') ? name.split(':')[3] : region });
+  const client = new SecretsManagerClient(
+    clientConfig({ region: name.startsWith('arn:') ? name.split(':')[3] : region }),
+  );
   const source = `The Secrets Manager secret ${name}`;
   try {
-    const { SecretString: text } = await client.send(new GetSecretValueCommand({ SecretId: name }));
+    const { SecretString: text } = await callAws({ action: 'secretsmanager:GetSecretValue', resource: name }, () =>
+      client.send(new GetSecretValueCommand({ SecretId: name })),
+    );
     if (!text) throw new UsageError(`${source} holds no text.`);
     return key === undefined ? text : secretField(parseQuietly(text), key, source);
   } finally {

@@ -89,8 +89,8 @@ export interface UnitSettings {
   /** Whether to keep following the journal. */
   readonly live: boolean;
   readonly loaders: readonly LoaderSettings[];
-  /** The folder or `s3://` prefix under whose `_state/` the state lives. */
-  readonly warehouse: string;
+  /** The folder or `s3://` prefix under whose `_state/` the state lives. Only a unit with a stack may lack one. */
+  readonly warehouse?: string;
   /** How to reach the warehouse. */
   readonly s3?: S3Access;
   /** Empty if the unit names none. */
