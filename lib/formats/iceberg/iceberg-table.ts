@@ -1,0 +1,175 @@
+import { describeError, TransientError } from '../../errors.js';
+import type { Log } from '../../runtime/log.js';
+import type { FieldIds, ParquetFile, ParquetFormat } from '../parquet/parquet-file.js';
+import { parquetFormat } from '../parquet/parquet-format.js';
+import type { Commit, FileSelection, Positions, StoredFile, TransactionalTable } from '../table.js';
+import { MissingFileError } from './file-io.js';
+import { expireSnapshots } from './metadata/expiry.js';
+import { type Layout, matchColumns, matchLayout } from './metadata/layout.js';
+import { icebergSchema } from './metadata/new-table.js';
+import { withSnapshot } from './metadata/next-metadata.js';
+import { currentSchema } from './metadata/table-metadata.js';
+import { obsoleteFiles } from './obsolete-files.js';
+import { advance, findRestartPoint, type RestartPoint, restartProperties, restartSummary } from './restart-point.js';
+import { StagedAppend } from './staged-append.js';
+import { storedFiles } from './stored-files.js';
+import type { TableVersion } from './table-version.js';
+import { type TableDefinition, TableVersions } from './table-versions.js';
+
+const MAX_COMMIT_ATTEMPTS = 8;
+const FIRST_BACK_OFF_MS = 50;
+
+export interface IcebergTableOptions extends TableDefinition {
+  readonly log: Log;
+  /** For the data files. */
+  readonly storageClass?: string;
+}
+
+/** What a writer knows of one version. */
+interface Head {
+  readonly version: TableVersion;
+  readonly layout: Layout;
+  readonly point: RestartPoint;
+}
+
+const positionOf = (head: Head, term: number): number => head.point.terms.get(term)?.position ?? 0;
+const keyOf = (fieldIds: FieldIds): string => JSON.stringify([...fieldIds]);
+
+export class IcebergTable implements TransactionalTable<ParquetFile> {
+  readonly kind = 'transactional';
+  readonly partitionedBy = 'day';
+  private readonly versions: TableVersions;
+  private head: Head | undefined;
+  private bound: { readonly key: string; readonly format: ParquetFormat } | undefined;
+
+  constructor(private readonly options: IcebergTableOptions) {
+    this.versions = new TableVersions(options);
+  }
+
+  /** It has the table's own field ids once `positions` has run. */
+  get format(): ParquetFormat {
+    const { schema, catalog } = this.options;
+    return this.bound?.format ?? this.bind(matchColumns(schema, icebergSchema(schema), catalog.tableName).fieldIds);
+  }
+
+  async positions(): Promise<Positions> {
+    const { layout, point } = await this.readHead();
+    this.bind(layout.fieldIds);
+    return new Map([...point.terms].map(([term, { position }]) => [term, position]));
+  }
+
+  async append(commit: Commit<ParquetFile>, expectedPosition: number): Promise<boolean> {
+    const { io, clock, random, storageClass } = this.options;
+    let head = await this.readHead();
+    if (positionOf(head, commit.term) !== expectedPosition) return false;
+    const first = head;
+    if (commit.files.length > 0 && keyOf(first.layout.fieldIds) !== this.bound?.key) throw this.redefined();
+    const staged = new StagedAppend(io, random, first.layout);
+    await staged.writeFiles(commit, first.version, storageClass);
+
+    const triedNumbers = new Set<number>();
+    for (let attempt = 1; ; attempt++) {
+      triedNumbers.add(head.version.metadata['last-sequence-number'] + 1);
+      let failure: unknown;
+      try {
+        if (await this.tryCommit(staged, head, advance(head.point, commit))) return true;
+      } catch (error) {
+        if (!(error instanceof TransientError || error instanceof MissingFileError)) throw error;
+        failure = error;
+      }
+      if (attempt > 1) await clock.sleep(FIRST_BACK_OFF_MS * 2 ** (attempt - 2) * (0.5 + random()));
+
+      // Whatever the catalog answered, only the table itself shows what happened. An attempt that lands even later
+      // does no harm: it shares its base with the next one, and a base is replaced only once.
+      const base = head;
+      head = await this.readHead();
+      const snapshots = head.version.metadata.snapshots ?? [];
+      if (snapshots.some((snapshot) => snapshot['snapshot-id'] === staged.snapshotId)) return true;
+      if (positionOf(head, commit.term) !== expectedPosition) {
+        // Each sequence number is given out once. If others hold all that we tried, none of ours can ever land.
+        const taken = new Set(snapshots.map((snapshot) => snapshot['sequence-number']));
+        if ([...triedNumbers].every((number) => taken.has(number))) await this.remove(async () => staged.locations);
+        return false;
+      }
+      if (failure instanceof MissingFileError && head === base) throw failure;
+      if (!isSameDefinition(first, head)) throw this.redefined();
+      if (attempt === MAX_COMMIT_ATTEMPTS) {
+        const reason = failure ? describeError(failure) : 'Other writers kept committing first.';
+        throw new TransientError(`Could not commit to ${this.options.catalog.tableName}. ${reason}`, {
+          cause: failure,
+        });
+      }
+    }
+  }
+
+  async *files(selection: FileSelection = {}): AsyncIterable<StoredFile> {
+    const { schema, catalog } = this.options;
+    const files = await this.versions.withCurrent((version) => {
+      const columns = matchColumns(schema, currentSchema(version.metadata), catalog.tableName);
+      return storedFiles(version, columns, this.formatFor(columns.fieldIds), selection);
+    });
+    yield* files ?? [];
+  }
+
+  close(): Promise<void> {
+    return this.options.catalog.close();
+  }
+
+  private async tryCommit(staged: StagedAppend, { version: base }: Head, point: RestartPoint): Promise<boolean> {
+    const snapshot = await staged.writeSnapshot(base, restartSummary(point), this.options.clock.now());
+    const { metadata, expired } = expireSnapshots(withSnapshot(base, snapshot, restartProperties(point)));
+    const committed = await this.versions.commit(base, metadata);
+    if (committed) await this.remove(() => obsoleteFiles(base, committed, expired));
+    return committed !== undefined;
+  }
+
+  /** A file that stays behind costs only space, so a failure here does not fail the commit. */
+  private async remove(find: () => Promise<string[]>): Promise<void> {
+    const { io, log, catalog } = this.options;
+    try {
+      await io.delete(await find());
+    } catch (error) {
+      log.warn(`Unused files of the Iceberg table ${catalog.tableName} stay behind. ${describeError(error)}`);
+    }
+  }
+
+  private async readHead(): Promise<Head> {
+    const { schema, catalog, log } = this.options;
+    const describe = async (version: TableVersion): Promise<Head> => {
+      if (this.head?.version === version) return this.head;
+      const layout = matchLayout(schema, version.metadata, catalog.tableName);
+      this.head = { version, layout, point: await findRestartPoint(version, layout, log) };
+      return this.head;
+    };
+    const existing = await this.versions.withCurrent(describe);
+    if (existing) return existing;
+    await this.versions.create();
+    const created = await this.versions.withCurrent(describe);
+    if (created) return created;
+    throw new TransientError(`The catalog does not show the table ${catalog.tableName} yet.`);
+  }
+
+  private formatFor(fieldIds: FieldIds): ParquetFormat {
+    if (this.bound?.key === keyOf(fieldIds)) return this.bound.format;
+    const { schema, compression } = this.options;
+    return parquetFormat({ schema, compression, flavour: { kind: 'iceberg', fieldIds } });
+  }
+
+  private bind(fieldIds: FieldIds): ParquetFormat {
+    this.bound = { key: keyOf(fieldIds), format: this.formatFor(fieldIds) };
+    return this.bound.format;
+  }
+
+  private redefined(): TransientError {
+    const { tableName } = this.options.catalog;
+    return new TransientError(`The Iceberg table ${tableName} was redefined during a commit, which must begin again.`);
+  }
+}
+
+function isSameDefinition(a: Head, b: Head): boolean {
+  return (
+    a.version.metadata['table-uuid'] === b.version.metadata['table-uuid'] &&
+    a.layout.spec['spec-id'] === b.layout.spec['spec-id'] &&
+    keyOf(a.layout.fieldIds) === keyOf(b.layout.fieldIds)
+  );
+}

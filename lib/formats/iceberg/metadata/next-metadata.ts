@@ -1,0 +1,49 @@
+import type { ContentFile } from '../manifests/manifest.js';
+import type { TableVersion } from '../table-version.js';
+import { numberProperty, type Properties, type Snapshot, type TableMetadata } from './table-metadata.js';
+
+const DEFAULT_PREVIOUS_VERSIONS = 100;
+
+export function snapshotSummary(parent: Snapshot | undefined, added: readonly ContentFile[]): Properties {
+  const rows = added.reduce((sum, file) => sum + file.record_count, 0);
+  const bytes = added.reduce((sum, file) => sum + file.file_size_in_bytes, 0);
+  const summary: Record<string, string> = {
+    operation: 'append',
+    'added-data-files': String(added.length),
+    'added-records': String(rows),
+    'added-files-size': String(bytes),
+  };
+  const increases = {
+    'total-data-files': added.length,
+    'total-records': rows,
+    'total-files-size': bytes,
+    'total-delete-files': 0,
+    'total-position-deletes': 0,
+    'total-equality-deletes': 0,
+  };
+  for (const [name, increase] of Object.entries(increases)) {
+    // A total that the parent lacks is unknown, not zero.
+    const before = parent ? Number(parent.summary?.[name]) : 0;
+    if (Number.isSafeInteger(before)) summary[name] = String(before + increase);
+  }
+  return summary;
+}
+
+/** The table with `snapshot` as the head of `main`. */
+export function withSnapshot(base: TableVersion, snapshot: Snapshot, properties: Properties): TableMetadata {
+  const metadata = base.relocatedMetadata();
+  const { 'snapshot-id': id, 'timestamp-ms': timestampMs } = snapshot;
+  const versionsKept = numberProperty(metadata, 'write.metadata.previous-versions-max') ?? DEFAULT_PREVIOUS_VERSIONS;
+  const previous = { 'timestamp-ms': metadata['last-updated-ms'], 'metadata-file': base.metadataLocation };
+  return {
+    ...metadata,
+    'last-sequence-number': snapshot['sequence-number']!,
+    'last-updated-ms': timestampMs,
+    properties: { ...metadata.properties, ...properties },
+    'current-snapshot-id': id,
+    refs: { ...metadata.refs, main: { ...metadata.refs?.main, 'snapshot-id': id, type: 'branch' } },
+    snapshots: [...(metadata.snapshots ?? []), snapshot],
+    'snapshot-log': [...(metadata['snapshot-log'] ?? []), { 'timestamp-ms': timestampMs, 'snapshot-id': id }],
+    'metadata-log': [...(metadata['metadata-log'] ?? []), previous].slice(-Math.max(1, versionsKept)),
+  };
+}

@@ -1,0 +1,98 @@
+import type { IcebergSettings, LoaderSettings, S3Access } from '../config/settings.js';
+import { UsageError } from '../errors.js';
+import type { Catalog } from '../formats/iceberg/catalogs/catalog.js';
+import { EmbeddedCatalog } from '../formats/iceberg/catalogs/embedded-catalog.js';
+import { parseJdbcUri } from '../formats/iceberg/catalogs/jdbc-uri.js';
+import { type MetadataPointer, pointerCatalog } from '../formats/iceberg/catalogs/pointer-catalog.js';
+import { FileIo, normalLocation } from '../formats/iceberg/file-io.js';
+import { IcebergTable } from '../formats/iceberg/iceberg-table.js';
+import type { Properties } from '../formats/iceberg/metadata/table-metadata.js';
+import type { TransactionalTable } from '../formats/table.js';
+import { TABLES } from '../model/columns.js';
+import type { Clock, Random } from '../runtime/clock.js';
+import type { Log } from '../runtime/log.js';
+import { openStore } from '../store/open-store.js';
+
+const KNOWN_PROPERTIES = [
+  /^table-(default|override)\./,
+  /^client\.region$/,
+  /^s3\.(endpoint|path-style-access|access-key-id|secret-access-key|write\.storage-class)$/,
+  /^glue\.(id|endpoint|skip-archive|skip-name-validation)$/,
+  /^jdbc\.(user|password|ssl|sslmode|sslrootcert|currentSchema)$/,
+];
+
+const flag = (text: string | undefined) => (text === undefined ? undefined : text.toLowerCase() === 'true');
+
+function under(prefix: string, properties: Properties): Properties {
+  const entries = Object.entries(properties).filter(([name]) => name.startsWith(prefix));
+  return Object.fromEntries(entries.map(([name, value]) => [name.slice(prefix.length), value]));
+}
+
+/** A setting of the loader wins over the catalog property of the same meaning. */
+function s3Access(access: S3Access = {}, properties: Properties): S3Access {
+  return {
+    region: access.region ?? properties['client.region'],
+    endpoint: access.endpoint ?? properties['s3.endpoint'],
+    pathStyle: access.pathStyle || flag(properties['s3.path-style-access']),
+    accessKey: access.accessKey ?? properties['s3.access-key-id'],
+    secretKey: access.secretKey ?? properties['s3.secret-access-key'],
+  };
+}
+
+/** The names become folders. */
+function checkNames({ namespace, tableName }: IcebergSettings): void {
+  if ([...namespace.split('.'), tableName].every((name) => /^[^./\\\p{Cc}][^/\\\p{Cc}]*$/u.test(name))) return;
+  throw new UsageError(`${JSON.stringify(`${namespace}.${tableName}`)} cannot name an Iceberg table.`, {
+    remedy: 'In namespace and tableName, use no empty part, no slash and no leading dot.',
+  });
+}
+
+async function openPointer(iceberg: IcebergSettings, warehouse: string, region?: string): Promise<MetadataPointer> {
+  const { catalog, catalogName, namespace, tableName, properties } = iceberg;
+  if (catalog.kind === 'jdbc') {
+    const { user, password } = catalog;
+    const connection = { ...under('jdbc.', properties), ...(user && { user }), ...(password && { password }) };
+    const { Postgres } = await import('../formats/iceberg/catalogs/postgres.js');
+    const { JdbcCatalog } = await import('../formats/iceberg/catalogs/jdbc-catalog.js');
+    const database = new Postgres(parseJdbcUri(catalog.uri, connection));
+    return new JdbcCatalog(database, { warehouse, catalogName, namespace, tableName });
+  }
+  const { GlueClient } = await import('@aws-sdk/client-glue');
+  const { clientConfig } = await import('../aws/clients.js');
+  const { GlueCatalog } = await import('../aws/glue-catalog.js');
+  // As in Ember, the loader's keys and endpoint are for S3 alone: Glue always uses the default credential chain.
+  const client = new GlueClient(clientConfig({ region, endpoint: properties['glue.endpoint'] }));
+  return new GlueCatalog(client, {
+    ...{ warehouse, namespace, tableName },
+    catalogId: properties['glue.id'],
+    skipArchive: flag(properties['glue.skip-archive']),
+    skipNameValidation: flag(properties['glue.skip-name-validation']),
+  });
+}
+
+/** It writes nothing. `settings.location` is absolute, and the secrets are resolved. */
+export async function openIcebergTable(
+  settings: LoaderSettings,
+  { clock, random, log }: { readonly clock: Clock; readonly random: Random; readonly log: Log },
+): Promise<TransactionalTable> {
+  const iceberg = settings.iceberg!;
+  const { properties } = iceberg;
+  checkNames(iceberg);
+  const ignored = Object.keys(properties).filter((name) => !KNOWN_PROPERTIES.some((known) => known.test(name)));
+  if (ignored.length > 0) log.warn(`${settings.id}: these catalog properties have no effect: ${ignored.join(', ')}.`);
+
+  const access = s3Access(settings.s3, properties);
+  const store = await openStore(normalLocation(settings.location), access);
+  const io = new FileIo(store, (location) => openStore(location, access));
+  const catalog: Catalog =
+    iceberg.catalog.kind === 'embedded'
+      ? new EmbeddedCatalog(store, iceberg.namespace, iceberg.tableName)
+      : pointerCatalog(await openPointer(iceberg, store.location, access.region), io, random);
+  return new IcebergTable({
+    ...{ catalog, io, clock, random, log },
+    schema: TABLES[settings.table],
+    compression: settings.compression,
+    storageClass: settings.storageClass ?? properties['s3.write.storage-class'],
+    tableProperties: { ...under('table-default.', properties), ...under('table-override.', properties) },
+  });
+}

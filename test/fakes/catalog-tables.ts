@@ -1,0 +1,22 @@
+import { GlueCatalog } from '../../lib/aws/glue-catalog.js';
+import { EmbeddedCatalog } from '../../lib/formats/iceberg/catalogs/embedded-catalog.js';
+import { pointerCatalog } from '../../lib/formats/iceberg/catalogs/pointer-catalog.js';
+import { FileIo } from '../../lib/formats/iceberg/file-io.js';
+import { IcebergTable } from '../../lib/formats/iceberg/iceberg-table.js';
+import { TABLES } from '../../lib/model/columns.js';
+import { silentLog } from '../../lib/runtime/log.js';
+
+/** The catalog of `ember.<table>` on a store: the embedded one, or with `glue` (a FakeGlue) the one for Glue. */
+export function catalogOn(store, { glue = undefined, table = 'messages', random = Math.random } = {}) {
+  if (!glue) return new EmbeddedCatalog(store, 'ember', table);
+  const pointer = new GlueCatalog(glue, { warehouse: store.location, namespace: 'ember', tableName: table });
+  return pointerCatalog(pointer, new FileIo(store), random);
+}
+
+/** A real Iceberg table over fakes. `store` is the catalog's warehouse root. */
+export function icebergTableOn(store, { clock, random = Math.random, log = silentLog, table = 'messages', ...more }) {
+  const { glue, ...options } = more;
+  const catalog = catalogOn(store, { glue, table, random });
+  const io = new FileIo(store);
+  return new IcebergTable({ schema: TABLES[table], compression: 'GZIP', catalog, io, clock, random, log, ...options });
+}
