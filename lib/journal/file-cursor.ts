@@ -1,0 +1,168 @@
+import type { FileHandle } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import { anchorAt, lastSequence, type RecordBatch } from '../model/records.js';
+import type { ListedFile } from './file-listing.js';
+import type { FileHead } from './first-record.js';
+import type { JournalEvent, ReadOptions } from './journal.js';
+import { MIB } from './limits.js';
+import { type Dialect, FILE_START, RecordReader } from './record-reader.js';
+import { fingerprintOf, type SeekPoint, type SeekPoints, type TermSpan } from './seek-points.js';
+import { chunksOf, extendTail, FileChanged, readBefore } from './stored-file.js';
+import { type Chunks, textOf } from './text.js';
+
+export type JournalFile = ListedFile & FileHead;
+
+export interface Reading {
+  readonly handle: FileHandle;
+  readonly file: JournalFile;
+  /** Whether an unfinished last record is to be rejected, rather than waited for. */
+  readonly isFinal: boolean;
+  readonly onRead: (offset: number) => void;
+}
+
+/** The file does not begin with what the cursor has read. Nothing was given from it. */
+export class OtherContent extends Error {}
+
+const POINT_EVERY_BYTES = 8 * MIB;
+
+/** How far some content has been read. It outlives the file's name, inode and compression. */
+export class FileCursor {
+  /** Shared with its copies: going from one to the other is no seam. */
+  readonly lineage = {};
+  private place = FILE_START;
+  private offset: number;
+  private tail: Buffer = Buffer.alloc(0);
+  /** Of the text from `checkedFrom` to `offset`. */
+  private checksum = 0;
+  private checkedFrom: number;
+  private spans = new Map<number, TermSpan>();
+  private endsWithRecord = false;
+  private isCopy = false;
+
+  constructor(
+    /** The hash of the first record, once there is one. */
+    public identity: string | undefined,
+    private readonly start: number,
+    private readonly dialect: Dialect,
+    private readonly seekPoints: SeekPoints | undefined,
+  ) {
+    this.offset = start;
+    this.checkedFrom = start;
+  }
+
+  /** For another file that may hold the same content. */
+  copy(): FileCursor {
+    const copy = new FileCursor(this.identity, this.start, this.dialect, this.seekPoints);
+    return Object.assign(copy, this, { spans: new Map(this.spans), isCopy: true });
+  }
+
+  /** Moves a new cursor to the furthest seek point that still holds and has only loaded records before it. */
+  async skipLoaded({ handle, file }: Reading, isLoaded: ReadOptions['isLoaded']): Promise<JournalEvent[]> {
+    if (!isLoaded || !this.seekPoints || !this.identity) return [];
+    for (const point of this.seekPoints.furthestFirst(this.pointsKey(file))) {
+      if (file.seekable ? point.offset > file.size : point.offset !== file.size) continue;
+      if (!point.spans.every(({ term, first, last }) => isLoaded(term, first.sequence, last.sequence))) continue;
+      const tail = await readBefore(handle, point.offset);
+      if (fingerprintOf(tail) !== point.fingerprint) continue;
+      const spans = new Map(point.spans.map((span) => [span.term, span]));
+      Object.assign(this, { place: point.place, offset: point.textOffset, checkedFrom: point.textOffset, tail, spans });
+      return point.spans.map((span) => ({ kind: 'skipped', file: file.path, ...span }));
+    }
+    return [];
+  }
+
+  /** Gives what the file holds beyond the cursor. The cursor moves once the caller has taken the events. */
+  async *read(reading: Reading): AsyncGenerator<JournalEvent> {
+    const { handle, file, isFinal } = reading;
+    this.identity = file.first?.hash;
+    const consumed: Buffer[] = [];
+    const reader = new RecordReader(file.path, this.dialect, this.place, (bytes) => consumed.push(bytes));
+    let point: SeekPoint | undefined;
+    let keptOffset = this.offset;
+    const keepPoint = () => {
+      if (point) this.seekPoints?.add(this.pointsKey(file), point);
+      keptOffset = this.offset;
+    };
+    const advance = () => {
+      for (const bytes of consumed.splice(0)) {
+        this.offset += bytes.length;
+        this.tail = extendTail(this.tail, bytes);
+        this.checksum = crc32(bytes, this.checksum);
+      }
+      this.place = { ...reader.place };
+      if (file.seekable) point = this.pointAt(this.offset, this.tail) ?? point;
+      if (this.offset - keptOffset >= POINT_EVERY_BYTES) keepPoint();
+    };
+
+    try {
+      for await (const chunk of (await this.unreadText(reading)) as AsyncIterable<Buffer>) {
+        yield* this.noted(reader.push(chunk));
+        advance();
+      }
+      yield* this.noted(reader.pause());
+      advance();
+      // The cursor stays before a torn last line, so that the line is read whole if it is ever finished.
+      if (isFinal) yield* this.noted(reader.end());
+      if (!file.seekable && isFinal) point = this.pointAt(file.size, await readBefore(handle, file.size));
+    } finally {
+      keepPoint();
+    }
+  }
+
+  private pointsKey({ seekable }: JournalFile): string {
+    return `${this.identity}:${this.dialect.term ?? ''}:${seekable ? 'plain' : 'packed'}`;
+  }
+
+  private pointAt(offset: number, tail: Buffer): SeekPoint | undefined {
+    if (!this.seekPoints || !this.endsWithRecord) return undefined;
+    const spans = [...this.spans.values()];
+    return { offset, textOffset: this.offset, fingerprint: fingerprintOf(tail), place: this.place, spans };
+  }
+
+  private *noted(events: Iterable<JournalEvent>): Generator<JournalEvent> {
+    for (const event of events) {
+      this.endsWithRecord = event.kind === 'records';
+      if (event.kind === 'records' && this.seekPoints) this.widenSpan(event.batch);
+      yield event;
+    }
+  }
+
+  private widenSpan(batch: RecordBatch): void {
+    const { term, sequences } = batch;
+    const { first, last } = this.spans.get(term) ?? {};
+    this.spans.set(term, {
+      term,
+      first: first && first.sequence <= sequences[0]! ? first : anchorAt(batch, 0),
+      last: last && last.sequence >= lastSequence(batch) ? last : anchorAt(batch, sequences.length - 1),
+    });
+  }
+
+  private async unreadText({ handle, file, isFinal, onRead }: Reading): Promise<Chunks> {
+    const { start, size: end } = file;
+    if (start !== this.start) throw new OtherContent();
+    if (this.offset === start || !file.seekable || this.isCopy) {
+      return this.afterWhatWasRead(textOf(chunksOf(handle, { start, end, onRead }), file.path, { mayGrow: !isFinal }));
+    }
+    const before = await readBefore(handle, this.offset);
+    if (!this.tail.equals(before.subarray(-this.tail.length))) throw new OtherContent();
+    if (end < this.offset) throw new FileChanged();
+    return chunksOf(handle, { start: this.offset, tail: this.tail, end, onRead });
+  }
+
+  /** Passes over the text up to the cursor, without parsing it, and checks that it is what was read. */
+  private async *afterWhatWasRead(text: Chunks): Chunks {
+    const { offset, checkedFrom, checksum: expected } = this;
+    let position = this.start;
+    let checksum = 0;
+    for await (const chunk of text as AsyncIterable<Buffer>) {
+      const known = chunk.subarray(0, Math.max(0, offset - position));
+      if (known.length > 0) checksum = crc32(known.subarray(Math.max(0, checkedFrom - position)), checksum);
+      position += chunk.length;
+      if (position < offset) continue;
+      if (checksum !== expected) throw new OtherContent();
+      this.isCopy = false;
+      yield chunk.subarray(known.length);
+    }
+    if (position < offset) throw new OtherContent();
+  }
+}

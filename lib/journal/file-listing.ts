@@ -1,0 +1,67 @@
+import type { BigIntStats } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { inodeOf, isMissing, unreadable } from './stored-file.js';
+
+export interface ListedFile {
+  readonly path: string;
+  readonly inode: string;
+  readonly size: number;
+  /** Changes when the content does. */
+  readonly stamp: string;
+  /** Named as a source, rather than found in a folder. */
+  readonly isNamed: boolean;
+}
+
+const MAX_LISTINGS = 5;
+
+export function describeFile(path: string, stats: BigIntStats, isNamed: boolean): ListedFile {
+  const stamp = `${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
+  return { path, inode: inodeOf(stats), size: Number(stats.size), stamp, isNamed };
+}
+
+/** Gives `undefined` for what is gone: a file may be renamed at any moment. */
+export function unlessMissing<T>(path: string, call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error) => {
+    if (isMissing(error)) return undefined;
+    throw unreadable(path, error);
+  });
+}
+
+async function listOnce(sources: readonly string[]): Promise<ListedFile[]> {
+  const files: ListedFile[] = [];
+  const visited = new Set<string>();
+  async function visit(paths: readonly string[], isNamed: boolean): Promise<void> {
+    const found = await Promise.all(paths.map((path) => unlessMissing(path, stat(path, { bigint: true }))));
+    for (const [index, stats] of found.entries()) {
+      const path = paths[index]!;
+      if (!stats || visited.has(inodeOf(stats))) continue;
+      visited.add(inodeOf(stats));
+      if (stats.isFile()) files.push(describeFile(path, stats, isNamed));
+      if (!stats.isDirectory()) continue;
+      const names = ((await unlessMissing(path, readdir(path))) ?? []).filter((name) => !name.startsWith('.'));
+      // A warehouse kept within the folder must not be fed its own output.
+      if (!isNamed && names.includes('_state')) continue;
+      await visit(
+        names.sort().map((name) => join(path, name)),
+        false,
+      );
+    }
+  }
+  await visit(sources, true);
+  return files;
+}
+
+const namesOf = (files: readonly ListedFile[]) => files.map(({ path, inode }) => `${path}\0${inode}`).join('\0');
+
+/**
+ * Every file in or below the sources, once each, hidden ones aside. A listing made during a rotation can miss a
+ * file, so it counts only when it agrees with the one before.
+ */
+export async function listFiles(sources: readonly string[], previous: readonly ListedFile[]): Promise<ListedFile[]> {
+  for (let count = 1, earlier = previous; ; count++) {
+    const files = await listOnce(sources);
+    if (count === MAX_LISTINGS || namesOf(files) === namesOf(earlier)) return files;
+    earlier = files;
+  }
+}

@@ -1,0 +1,72 @@
+import type { FileHandle } from 'node:fs/promises';
+import { UsageError, WarehouseError } from '../errors.js';
+import { type Anchor, anchorAt } from '../model/records.js';
+import type { ListedFile } from './file-listing.js';
+import type { Journal, JournalEvent } from './journal.js';
+import { type Dialect, RecordReader } from './record-reader.js';
+import { chunksOf, readAt } from './stored-file.js';
+import { eventsOf, isSeekable, textOf } from './text.js';
+
+export interface FirstRecord extends Anchor {
+  readonly term: number;
+}
+
+/** A journal that can be put in order with others. */
+export interface Source extends Journal {
+  firstRecord(): Promise<FirstRecord | undefined>;
+}
+
+/** What the beginning of a file tells. */
+export interface FileHead {
+  /** Its hash identifies the file, under any name and in any compression. */
+  readonly first: FirstRecord | undefined;
+  readonly seekable: boolean;
+  /** Where the content begins. */
+  readonly start: number;
+}
+
+const PROBE_BYTES = 16 * 1024;
+
+/** Whatever has no record comes last. */
+export function byFirstRecord({ first: a }: { first?: FirstRecord }, { first: b }: { first?: FirstRecord }): number {
+  return a && b ? a.term - b.term || a.sequence - b.sequence : Number(!a) - Number(!b);
+}
+
+export async function firstRecordOf(events: AsyncIterable<JournalEvent>): Promise<FirstRecord | undefined> {
+  for await (const event of events) {
+    if (event.kind === 'records') return { term: event.batch.term, ...anchorAt(event.batch, 0) };
+  }
+  return undefined;
+}
+
+/** A writer that does not append keeps its offset when its file is truncated, which leaves zeros before its lines. */
+async function afterZeros(handle: FileHandle, size: number, lastKnown: number): Promise<number> {
+  const beginsAt = async (offset: number) => (await readAt(handle, offset - 1, 3)).toString('latin1') === '\0{"';
+  if (lastKnown > 0 && (await beginsAt(lastKnown))) return lastKnown;
+  let offset = 0;
+  for await (const chunk of chunksOf(handle, { start: 0, end: size }) as AsyncIterable<Buffer>) {
+    if (!chunk.equals(Buffer.alloc(chunk.length))) {
+      offset += chunk.findIndex((byte) => byte !== 0);
+      return (await beginsAt(offset)) ? offset : 0;
+    }
+    offset += chunk.length;
+  }
+  return 0;
+}
+
+/** Throws for the wrong input. Damage is left for the reader, which meets it in its turn. */
+export async function readHead(
+  handle: FileHandle,
+  { path, size }: ListedFile,
+  { dialect, mayGrow, earlier }: { dialect: Dialect; mayGrow: boolean; earlier?: FileHead },
+): Promise<FileHead> {
+  const signature = await readAt(handle, 0, 4);
+  const start = signature.equals(Buffer.alloc(4)) ? await afterZeros(handle, size, earlier?.start ?? 0) : 0;
+  const stored = chunksOf(handle, { start, end: size, chunkBytes: PROBE_BYTES });
+  const text = textOf(stored, path, { mayGrow, chunkBytes: PROBE_BYTES });
+  const first = await firstRecordOf(eventsOf(text, new RecordReader(path, dialect))).catch((error) => {
+    if (error instanceof UsageError || !(error instanceof WarehouseError)) throw error;
+    return undefined;
+  });
+  return { first, seekable: isSeekable(signature), start };
+}

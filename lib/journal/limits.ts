@@ -1,0 +1,13 @@
+export const MIB = 1024 * 1024;
+
+/** One record as the input spells it. This leaves room to indent the longest canonical line. */
+export const MAX_RECORD_BYTES = MIB;
+
+/** Objects and arrays within one another. Ember's records have three levels. */
+export const MAX_DEPTH = 32;
+
+/** Input that goes on for this long with no message in it is not a journal, and reading stops. */
+export const MAX_BYTES_WITHOUT_MESSAGE = 64 * MIB;
+export const MAX_REJECTS_IN_A_ROW = 10_000;
+
+export const CHUNK_BYTES = MIB;

@@ -1,0 +1,88 @@
+import { MESSAGE, MESSAGE_COLUMNS, type MessageField } from '../model/columns.js';
+import type { LineScanner } from '../model/line-scanner.js';
+import type { Log } from '../runtime/log.js';
+
+/** The values in Appendix B of Ember's manual, spelled as there. */
+const ENUMS: Partial<Record<MessageField, string>> = {
+  OrderStatus: `PENDING_NEW NEW REJECTED PENDING_CANCEL CANCELED PENDING_REPLACE REPLACED PARTIALLY_FILLED
+    COMPLETELY_FILLED EXPIRED SUSPENDED`,
+  InstrumentType: 'EQUITY ETF BOND INDEX FX OPTION FUTURE SYNTHETIC CUSTOM',
+  Side: 'BUY SELL SELL_SHORT SELL_SHORT_EXEMPT',
+  TimeInForce: `DAY GOOD_TILL_CANCEL AT_THE_OPENING IMMEDIATE_OR_CANCEL FILL_OR_KILL GOOD_TILL_CROSSING GOOD_TILL_DATE
+    AT_THE_CLOSE`,
+  OrderType: `CUSTOM MARKET LIMIT STOP STOP_LIMIT PEG_TO_MARKET PEG_TO_MIDPOINT PEG_TO_PRIMARY MARKET_ON_CLOSE
+    LIMIT_ON_CLOSE LIMIT_OR_BETTER PREVIOUSLY_QUOTED`,
+  MultiLegReportingType: 'SINGLE_SECURITY INDIVIDUAL_LEG_SECURITY MULTI_LEG_SECURITY',
+  AggressorSide: 'ORDER_INITIATOR_IS_PASSIVE ORDER_INITIATOR_IS_AGGRESSOR',
+  CancelType: 'GENERAL DONE_FOR_DAY EXPIRED',
+  ExecRestatementReason: `GT_RENEWAL_RESTATEMENT VERBAL_CHANGE REPRICING_OF_ORDER BROKER_OPTION
+    PARTIAL_DECLINE_OF_ORDER_QTY CANCEL_ON_TRADING_HALT CANCEL_ON_SYSTEM_FAILURE MARKET_OR_EXCHANGE_OPTION
+    CANCELED_NOT_EST WAREHOUSE_RECAP OTHER`,
+};
+
+const KNOWN = new Map(
+  Object.entries(ENUMS).map(([name, values]) => [MESSAGE[name as MessageField], new Set(values.split(/\s+/))]),
+);
+const ENUM_COLUMNS = Uint8Array.from(KNOWN.keys());
+
+const MAX_WARNINGS = 50;
+const SLOT_BITS = 12;
+
+/** A name from the input, unless it looks more like data than like a name. */
+export function nameForLog(name: string): string {
+  return /^[A-Za-z_$@][\w$.]{0,63}$/.test(name) ? name : '(not shown)';
+}
+
+/** Warns once of each field, enum value and order message type that Ember's manual does not list. */
+export class Novelties {
+  private readonly warned = new Set<string>();
+  /** Hashes of the enum values met so far, so that checking one builds no string. */
+  private readonly seenHashes = new Int32Array(1 << SLOT_BITS);
+
+  constructor(private readonly log: Log) {}
+
+  field(name: string, file: string, line: number): void {
+    this.warn(`unknown field ${nameForLog(name)}. It is kept in JSON, but no table has a column for it.`, file, line);
+  }
+
+  controlType(name: string, file: string, line: number): void {
+    if (!name.startsWith('Order')) return;
+    this.warn(
+      `unknown type ${nameForLog(name)}. Such messages are skipped and counted as control messages.`,
+      file,
+      line,
+    );
+  }
+
+  /** Checks the line last scanned. `view` covers the scanner's bytes. */
+  enums(scanner: LineScanner, view: DataView, file: string, line: number): void {
+    const { starts, ends, bytes } = scanner;
+    for (let index = 0; index < ENUM_COLUMNS.length; index++) {
+      const column = ENUM_COLUMNS[index]!;
+      const start = starts[column]!;
+      if (bytes[start] === 0x6e) continue;
+      // The last word may reach into the next key, which is always the same.
+      let hash = column;
+      for (let at = start + 1, end = ends[column]!; at < end; at += 4) {
+        hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1) ^ (hash >>> 15);
+      }
+      const slot = hash >>> (32 - SLOT_BITS);
+      if (this.seenHashes[slot] === hash) continue;
+      this.seenHashes[slot] = hash;
+      const value = scanner.text(column)!;
+      if (KNOWN.get(column)!.has(value)) continue;
+      this.warn(
+        `unknown ${MESSAGE_COLUMNS[column]!.name} value ${nameForLog(value)}. It is kept as it is.`,
+        file,
+        line,
+      );
+    }
+  }
+
+  private warn(message: string, file: string, line: number): void {
+    if (this.warned.size > MAX_WARNINGS || this.warned.has(message)) return;
+    this.warned.add(message);
+    const isOneTooMany = this.warned.size > MAX_WARNINGS;
+    this.log.warn(isOneTooMany ? 'Further unknown names and values are not reported.' : `${file}:${line}: ${message}`);
+  }
+}

@@ -1,0 +1,110 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { Anchor } from '../model/records.js';
+import type { Log } from '../runtime/log.js';
+import type { Place } from './record-reader.js';
+
+/** The lowest and highest record of one term. */
+export interface TermSpan {
+  readonly term: number;
+  readonly first: Anchor;
+  readonly last: Anchor;
+}
+
+/** A place directly after a record, with what stands before it. */
+export interface SeekPoint {
+  /** In the file as stored. For a file that is not seekable, this is its size. */
+  readonly offset: number;
+  readonly textOffset: number;
+  /** Of the stored bytes just before `offset`. */
+  readonly fingerprint: string;
+  readonly place: Place;
+  readonly spans: readonly TermSpan[];
+}
+
+const VERSION = 1;
+const MAX_FILES = 2000;
+const MAX_POINTS_PER_FILE = 8;
+const MAX_TERMS_PER_POINT = 16;
+
+export const fingerprintOf = (content: Buffer | string): string =>
+  createHash('sha256').update(content).digest('hex').slice(0, 32);
+
+/** Drops the point that is missed least, which leaves them close together near the end and far apart before. */
+function thin(points: SeekPoint[]): void {
+  const end = points.at(-1)!.offset;
+  const losses = points.slice(0, -1).map((_, index) => {
+    const next = points[index + 1]!.offset;
+    return (next - (points[index - 1]?.offset ?? 0)) / (end - points[index]!.offset + 1);
+  });
+  points.splice(losses.indexOf(Math.min(...losses)), 1);
+}
+
+async function load(path: string): Promise<Map<string, SeekPoint[]>> {
+  try {
+    const { version, checksum, files } = JSON.parse(await readFile(path, 'utf8'));
+    return new Map(version === VERSION && checksum === fingerprintOf(JSON.stringify(files)) ? files : []);
+  } catch {
+    return new Map();
+  }
+}
+
+let writeCount = 0;
+
+/** The offsets file. It only saves time, so no failure to read or write it is an error. */
+export class SeekPoints {
+  private isChanged = false;
+  private hasWarned = false;
+  private saving = Promise.resolve();
+
+  private constructor(
+    private readonly path: string,
+    /** By the identity of each file, the one changed longest ago first. */
+    private readonly files: Map<string, SeekPoint[]>,
+    private readonly log: Log,
+  ) {}
+
+  static async open(path: string, log: Log): Promise<SeekPoints> {
+    return new SeekPoints(path, await load(path), log);
+  }
+
+  furthestFirst(identity: string): SeekPoint[] {
+    return (this.files.get(identity) ?? []).toReversed();
+  }
+
+  add(identity: string, point: SeekPoint): void {
+    if (point.spans.length > MAX_TERMS_PER_POINT) return;
+    const points = (this.files.get(identity) ?? []).filter(({ offset }) => offset !== point.offset);
+    points.push(point);
+    points.sort((a, b) => a.offset - b.offset);
+    if (points.length > MAX_POINTS_PER_FILE) thin(points);
+    this.files.delete(identity);
+    this.files.set(identity, points);
+    if (this.files.size > MAX_FILES) this.files.delete(this.files.keys().next().value!);
+    this.isChanged = true;
+  }
+
+  save(): Promise<void> {
+    this.saving = this.saving.then(() => (this.isChanged ? this.write() : undefined));
+    return this.saving;
+  }
+
+  private async write(): Promise<void> {
+    this.isChanged = false;
+    const files = [...this.files];
+    const content = JSON.stringify({ version: VERSION, checksum: fingerprintOf(JSON.stringify(files)), files });
+    const temporary = `${this.path}.${process.pid}-${writeCount++}.tmp`;
+    try {
+      await mkdir(dirname(this.path), { recursive: true });
+      await writeFile(temporary, content);
+      await rename(temporary, this.path);
+    } catch (error) {
+      await rm(temporary, { force: true }).catch(() => {});
+      if (this.hasWarned) return;
+      this.hasWarned = true;
+      const { code } = error as NodeJS.ErrnoException;
+      this.log.warn(`Cannot write ${this.path} (${code}). Nothing is lost, but a restart reads the journal again.`);
+    }
+  }
+}

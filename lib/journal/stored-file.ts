@@ -1,0 +1,82 @@
+import { type FileHandle, open } from 'node:fs/promises';
+import { WarehouseError } from '../errors.js';
+import { CHUNK_BYTES } from './limits.js';
+import type { Chunks } from './text.js';
+
+/** How much of what was read before must still be there. It spans a few records, so it holds sequence numbers. */
+export const TAIL_BYTES = 4096;
+
+/** A file was renamed, truncated or replaced while it was in use. The files must be listed again. */
+export class FileChanged extends Error {}
+
+export const isMissing = (error: unknown): boolean =>
+  ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
+
+export function unreadable(path: string, cause: unknown): WarehouseError {
+  return new WarehouseError(`Cannot read ${path}: ${(cause as NodeJS.ErrnoException).code ?? cause}.`, {
+    remedy: 'Check that this user may read it, and that its disk is sound.',
+    cause,
+  });
+}
+
+export const inodeOf = ({ dev, ino }: { dev: bigint; ino: bigint }): string => `${dev}:${ino}`;
+
+/** Opens `path`, which must still be the file that was listed. */
+export async function openListed(path: string, inode: string): Promise<FileHandle> {
+  const handle = await open(path).catch((error) => {
+    throw isMissing(error) ? new FileChanged() : unreadable(path, error);
+  });
+  if (inodeOf(await handle.stat({ bigint: true })) === inode) return handle;
+  await handle.close();
+  throw new FileChanged();
+}
+
+export async function readAt(handle: FileHandle, offset: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(length), 0, length, offset);
+  return buffer.subarray(0, bytesRead);
+}
+
+export function readBefore(handle: FileHandle, offset: number): Promise<Buffer> {
+  return readAt(handle, Math.max(0, offset - TAIL_BYTES), Math.min(offset, TAIL_BYTES));
+}
+
+/** The last `TAIL_BYTES` of `tail` and `added` together, as a copy. */
+export function extendTail(tail: Buffer, added: Buffer): Buffer {
+  return Buffer.concat([tail, added.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
+}
+
+export interface Stretch {
+  readonly start: number;
+  /** The bytes that must stand before `start`. */
+  readonly tail?: Buffer;
+  readonly end: number;
+  readonly chunkBytes?: number;
+  readonly onRead?: (offset: number) => void;
+}
+
+/**
+ * Reads one chunk ahead. Each read overlaps the one before and must agree with it, so that a file that was truncated
+ * and has grown again is never entered in the middle of a line.
+ */
+export async function* chunksOf(handle: FileHandle, stretch: Stretch): Chunks {
+  const { end, chunkBytes = CHUNK_BYTES } = stretch;
+  let { start: offset, tail = Buffer.alloc(0) } = stretch;
+  const readNext = () => {
+    const reading = readAt(handle, offset - tail.length, tail.length + Math.max(0, Math.min(chunkBytes, end - offset)));
+    // Nobody waits for the last read if the reader stops early.
+    reading.catch(() => {});
+    return reading;
+  };
+  for (let reading = readNext(); ; ) {
+    const bytes = await reading;
+    const chunk = bytes.subarray(tail.length);
+    if (!tail.equals(bytes.subarray(0, tail.length)) || (chunk.length === 0 && offset < end)) throw new FileChanged();
+    if (chunk.length === 0) return;
+    offset += chunk.length;
+    tail = bytes.subarray(-TAIL_BYTES);
+    if (offset < end) reading = readNext();
+    yield chunk;
+    stretch.onRead?.(offset);
+    if (offset >= end) return;
+  }
+}
