@@ -1,0 +1,219 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { MalformedLineError, WarehouseError } from '../../lib/errors.js';
+import { MESSAGE_TYPES } from '../../lib/model/message-types.js';
+import { hashKey } from '../../lib/orders/bucket.js';
+import { OrderBook } from '../../lib/orders/order-book.js';
+import { decodeSnapshot } from '../../lib/orders/snapshot.js';
+import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { fromLines } from '../support/messages.js';
+import { referenceOrders } from './reference-model.js';
+import { batchOf, foldLines, journalOf, parseRow } from './support.js';
+
+/** The first four messages of `chain` below, as the first release saved them. */
+const VERSION_1 =
+  'RVdPQgEAAADHh8twAQAAAAAAAAAAAPA/AAAAAAAA8D8CAAAArgAAAF1D0p9vTMWRC48AAICqqqrqH0z9ZHY5OdBZTYFV1cEA3M6mJwPwi4E7' +
+  'mIGqHOzgfvKbu+Xur7aU22KLDh8f8DDA4BnCMMC8iY7TEjVHlrKtsNPFXhf17PTUPZOUplF5VLrqPmfNUpCUBDPw2/Eqj2fBuRjkXK21EvEk' +
+  'zHytNM4GXmaeGORaBGHX2UKNxhGz5XN+f29zByK3f6sJbyjjMSLFqeLbIW/3TZjZ8B5XOOguLGVbYWcY';
+
+const sampleLines = (options) => fromLines(Buffer.concat([...sampleJournal(options)]));
+
+const oneOf = (...values) => fc.constantFrom(...values);
+const rarely = (...values) => oneOf(...values, ...Array(2 * values.length).fill(null));
+const id = oneOf('X', 'X', 'Y', 'Z', 'é"', null);
+const amount = oneOf('0', '1', '2.0', '3', '0.70', '1E1', '25e-1', '-1', '33.33333333333333', null);
+const LIVELY_TYPES = ['OrderNewRequest', 'OrderReplaceRequest', 'OrderTradeReportEvent', 'OrderTradeCorrectEvent'];
+
+/** Any type with any fields, over so few ids that they keep meeting. */
+const soup = fc
+  .array(
+    fc.record({
+      Type: oneOf(...MESSAGE_TYPES, ...LIVELY_TYPES, ...LIVELY_TYPES, ...LIVELY_TYPES),
+      SourceId: oneOf('A', 'A', 'A', 'A', 'B', null),
+      DestinationId: oneOf('A', 'A', 'A', 'A', 'B', null),
+      OrderId: id,
+      OriginalOrderId: id,
+      CorrelationOrderId: rarely('X', 'Y'),
+      ExternalOrderId: rarely('E1', 'E2'),
+      EventId: oneOf('a', 'b', 'c', 'd', null),
+      ReferenceEventId: oneOf('a', 'b', 'c', null),
+      OrderStatus: rarely('NEW', 'PARTIALLY_FILLED', 'COMPLETELY_FILLED', 'CANCELED', 'REJECTED', 'EXPIRED'),
+      Symbol: rarely('S', 'T'),
+      InstrumentType: rarely('SYNTHETIC', 'FX'),
+      ExchangeId: rarely('K', 'L'),
+      OrderType: rarely('LIMIT', 'MARKET'),
+      TimeInForce: rarely('DAY', 'GOOD_TILL_DATE'),
+      ExpireTime: rarely('2026-03-02 17:00:00.000'),
+      Quantity: oneOf('3', '12.5', '100', null),
+      LimitPrice: amount,
+      TradeQuantity: amount,
+      TradePrice: amount,
+      CumulativeQuantity: rarely('0.0', '2', '3.00'),
+      AveragePrice: rarely('0.0', '1.50'),
+      MultiLegReportingType: oneOf('INDIVIDUAL_LEG_SECURITY', 'MULTI_LEG_SECURITY', null, null, null, null),
+      CancelType: rarely('EXPIRED'),
+      Reason: rarely('why\n\t\u0001'),
+      Attributes: rarely([{ Key: 1, Value: '\u0002' }]),
+    }),
+    { minLength: 30, maxLength: 80, size: 'max' },
+  )
+  .map(journalOf);
+
+const steps = fc.array(
+  fc.record({
+    size: fc.integer({ min: 1, max: 40 }),
+    maxRows: oneOf(1, 2, 7, undefined),
+    pause: oneOf('none', 'save', 'reload'),
+  }),
+  { minLength: 1 },
+);
+
+function foldInSteps(lines, plan) {
+  let book = new OrderBook();
+  const rows = [];
+  for (let done = 0, step = 0; done < lines.length; step++) {
+    const { size, maxRows, pause } = plan[step % plan.length];
+    const result = book.fold(batchOf(lines.slice(done, done + size)), maxRows);
+    rows.push(...fromLines(result.lines));
+    done += result.records;
+    if (pause === 'save') book.snapshot();
+    if (pause === 'reload') book = OrderBook.fromSnapshot(book.snapshot());
+  }
+  return { rows, open: book.size, orphanEvents: book.orphanEvents };
+}
+
+describe('the fold', () => {
+  it.each([{ seed: 1 }, { seed: 2, messagesPerSecond: 5000 }])('agrees with the reference on sample %o', (options) => {
+    const lines = sampleLines({ messages: 4000, ...options });
+    const result = foldLines(lines);
+    expect(result.rows.length).toBeGreaterThan(1000);
+    expect(result).toEqual(referenceOrders(lines));
+  });
+
+  it('agrees with the reference on random messages, however they are split and snapshotted', () => {
+    let rowCount = 0;
+    const agrees = fc.property(soup, steps, (lines, plan) => {
+      const expected = referenceOrders(lines);
+      rowCount += expected.rows.length;
+      expect(foldLines(lines)).toEqual(expected);
+      expect(foldInSteps(lines, plan)).toEqual(expected);
+    });
+    fc.assert(agrees, { seed: 1, numRuns: 200 });
+    expect(rowCount).toBeGreaterThan(300);
+  });
+
+  it('gives the same rows wherever a sample journal is split or snapshotted', () => {
+    const lines = sampleLines({ seed: 3, messages: 1500, messagesPerSecond: 1000 });
+    const expected = foldLines(lines);
+    const agrees = fc.property(steps, (plan) => {
+      expect(foldInSteps(lines, plan)).toEqual(expected);
+    });
+    fc.assert(agrees, { seed: 1, numRuns: 10 });
+  });
+
+  it('stops straight after the record that closes the last row wanted', () => {
+    const types = ['OrderNewRequest', 'OrderCancelEvent', 'OrderNewRequest', 'OrderCancelEvent', 'OrderNewRequest'];
+    const batch = batchOf(journalOf(types.map((Type) => ({ Type }))));
+    const folds = [0, 1, 2, 3].map((maxRows) => new OrderBook().fold(batch, maxRows));
+    expect(folds.map(({ rows, records }) => `${rows}/${records}`)).toEqual(['0/0', '1/2', '2/4', '2/5']);
+  });
+
+  it('neither reads an earlier batch again nor changes the lines that it gave', () => {
+    const long = 'é'.repeat(100_000);
+    const [opening, closing] = journalOf([
+      { Type: 'OrderNewRequest', UserData: long },
+      { Type: 'OrderCancelEvent', Reason: long },
+    ]);
+    const book = new OrderBook();
+    const batch = batchOf([opening]);
+    book.fold(batch);
+    batch.lines.fill(0);
+    const { lines } = book.fold(batchOf([closing]));
+    foldLines(sampleLines({ seed: 1, messages: 20 }), book);
+    expect(JSON.parse(lines.toString())).toMatchObject({ UserData: long, Reason: long });
+  });
+
+  it('refuses a line that is not canonical', () => {
+    const [line] = journalOf([{ Type: 'OrderNewRequest', Quantity: '1.' }]);
+    expect(() => foldLines([line])).toThrow(MalformedLineError);
+  });
+});
+
+describe('snapshots', () => {
+  const [OPENING, CLOSING] = journalOf([{ Type: 'OrderNewRequest' }, { Type: 'OrderCancelEvent' }]);
+  const forIds = (line, ids) => ids.map((orderId) => line.replace('"X"', `"${orderId}"`));
+  const range = (count) => Array.from({ length: count }, (_, index) => `${index}`);
+  const closedIds = (book, ids) => foldLines(forIds(CLOSING, ids), book).rows.map((row) => JSON.parse(row).OrderId);
+
+  it('keeps more open orders than it holds as objects, and shrinks when they close', () => {
+    const ids = range(70_000);
+    const book = new OrderBook();
+    foldLines(forIds(OPENING, ids), book);
+    const large = book.snapshot();
+    const loaded = OrderBook.fromSnapshot(large);
+    expect(loaded.size).toBe(ids.length);
+    expect(closedIds(loaded, ids.slice(10))).toEqual(ids.slice(10));
+    const small = loaded.snapshot();
+    expect(small.length).toBeLessThan(1000);
+    expect(closedIds(OrderBook.fromSnapshot(small), ids.slice(0, 20))).toEqual(ids.slice(0, 10));
+  });
+
+  it('rewrites only the buckets that changed', () => {
+    const book = new OrderBook();
+    foldLines(forIds(OPENING, range(3000)), book);
+    const before = book.snapshot();
+    const loaded = OrderBook.fromSnapshot(before);
+    closedIds(loaded, ['7', 'unknown']);
+    const [old, next] = [before, loaded.snapshot()].map((bytes) => decodeSnapshot(bytes).buckets);
+    expect(old.length).toBeGreaterThan(16);
+    expect(next.filter(({ compressed }, index) => !compressed.equals(old[index].compressed))).toHaveLength(1);
+  });
+
+  it('tells apart ids with the same hash', () => {
+    const seen = new Map();
+    let twins;
+    for (let index = 0; !twins; index++) {
+      const orderId = `${index * 7919}`;
+      const hash = hashKey(`"DESK""${orderId}"`);
+      if (seen.has(hash)) twins = [orderId, seen.get(hash)];
+      seen.set(hash, orderId);
+    }
+    const book = new OrderBook();
+    foldLines(forIds(OPENING, twins.toReversed()), book);
+    expect(closedIds(OrderBook.fromSnapshot(book.snapshot()), [twins[0], ...twins])).toEqual(twins);
+  });
+
+  const chain = journalOf([
+    { Type: 'OrderNewRequest', Quantity: '3' },
+    { Type: 'OrderTradeReportEvent', EventId: 'a', TradeQuantity: '1', TradePrice: '2' },
+    { Type: 'OrderReplaceRequest', OrderId: 'Y', OriginalOrderId: 'X', Quantity: '4' },
+    { Type: 'OrderNewEvent', OrderId: 'unknown' },
+    { Type: 'OrderTradeReportEvent', OrderId: 'Y', TradeQuantity: '3', TradePrice: '4' },
+  ]);
+
+  it('reads a snapshot of format version 1', () => {
+    const book = OrderBook.fromSnapshot(Buffer.from(VERSION_1, 'base64'));
+    expect([book.size, book.orphanEvents]).toEqual([1, 1]);
+    expect(foldLines(chain.slice(4), book).rows.map(parseRow)).toMatchObject([
+      { OrderId: 'Y', Quantity: '4', CumulativeQuantity: '4.0', AveragePrice: '3.5' },
+    ]);
+  });
+
+  it('notices any changed or missing byte when it loads', () => {
+    const book = new OrderBook();
+    foldLines(chain.slice(0, 4), book);
+    const bytes = book.snapshot();
+    for (let at = 0; at < bytes.length; at++) {
+      const changed = Buffer.from(bytes);
+      changed[at] ^= 1;
+      expect(() => OrderBook.fromSnapshot(changed)).toThrow(WarehouseError);
+      expect(() => OrderBook.fromSnapshot(bytes.subarray(0, at))).toThrow(WarehouseError);
+    }
+  });
+
+  it('names a format version that it does not know', () => {
+    const bytes = new OrderBook().snapshot();
+    bytes.writeUInt32LE(2, 4);
+    expect(() => OrderBook.fromSnapshot(bytes)).toThrow('has format version 2');
+  });
+});

@@ -1,0 +1,31 @@
+import { parse } from 'lossless-json';
+import { OrderBook } from '../../lib/orders/order-book.js';
+import { fromLines, messageLine, TERM, toLines } from '../support/messages.js';
+
+export function batchOf(lines) {
+  let end = 0;
+  const ends = Uint32Array.from(lines, (line) => {
+    end += Buffer.byteLength(line) + 1;
+    return end;
+  });
+  const sequences = Float64Array.from(lines, (line) => Number(/"Sequence":(\d+)/.exec(line)[1]));
+  return { term: TERM, lines: toLines(lines), sequences, ends };
+}
+
+/** Numbers the messages from 1, and sends requests from DESK to VENUE and events back, unless they say otherwise. */
+export const journalOf = (messages) =>
+  messages.map((fields, index) =>
+    messageLine({
+      Sequence: index + 1,
+      ...(fields.Type.endsWith('Event') && { SourceId: 'VENUE', DestinationId: 'DESK' }),
+      ...fields,
+    }),
+  );
+
+export function foldLines(lines, book = new OrderBook()) {
+  const rows = fromLines(book.fold(batchOf(lines)).lines);
+  return { rows, open: book.size, orphanEvents: book.orphanEvents };
+}
+
+/** With every number as it is spelled. */
+export const parseRow = (line) => parse(line, null, (number) => number);
