@@ -13,7 +13,8 @@ const PAGE_TYPE = { data: 0, dictionary: 2 };
 const PAGE_BYTES = 1024 * 1024;
 const PAGE_LEVELS = 64 * 1024;
 const MAX_SYNC_GZIP_BYTES = 256 * 1024;
-const GZIP_LEVEL = 3;
+/** After dictionary encoding, slower levels save only a few percent. */
+const GZIP_LEVEL = 1;
 const GZIP_OS_OFFSET = 9;
 const GZIP_OS_UNKNOWN = 255;
 
@@ -55,7 +56,7 @@ async function pageOf(content: Buffer, fields: Record<number, ThriftValue>, comp
   };
 }
 
-function encodeLevels(levels: Int32Array, maxLevel: number): Buffer[] {
+function encodeLevels(levels: Uint8Array, maxLevel: number): Buffer[] {
   if (maxLevel === 0) return [];
   // Readers derive this width from the schema, so it cannot be rounded up.
   const runs = encodeRuns(levels, 32 - Math.clz32(maxLevel));
@@ -66,14 +67,14 @@ function encodeLevels(levels: Int32Array, maxLevel: number): Buffer[] {
 
 function encodeIndexes(ids: Int32Array, entryCount: number): Buffer[] {
   const width = bitWidthFor(entryCount - 1);
-  const indexes = new Int32Array(ids.length);
-  for (let at = 0; at < ids.length; at++) indexes[at] = ids[at]! - 1;
-  return [Buffer.of(width), encodeRuns(indexes, width)];
+  return [Buffer.of(width), encodeRuns(ids, width)];
 }
 
 /** Where the page that starts at these places ends: at the first new row once it is full. */
 function pageEnd({ column, ids, definitions, repetitions, maxDefinition }: Leaf, firstLevel: number, firstId: number) {
   const isPlain = !column.suitsDictionary;
+  const isLastPage = definitions.length - firstLevel <= PAGE_LEVELS && (!isPlain || column.sizeBytes <= PAGE_BYTES);
+  if (isLastPage) return { level: definitions.length, id: ids.length };
   let level = firstLevel;
   let id = firstId;
   for (let bytes = 0; level < definitions.length; level++) {
@@ -92,7 +93,7 @@ export async function encodeColumnChunk(leaf: Leaf, compression: Compression): P
   const encoding = suitsDictionary ? ENCODING.plainDictionary : ENCODING.plain;
   const pages: Page[] = [];
   if (suitsDictionary) {
-    const allIds = new Int32Array(entryCount).map((_, index) => index + 1);
+    const allIds = new Int32Array(entryCount).map((_, index) => index);
     const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(entryCount), 2: i32(encoding) }) };
     pages.push(await pageOf(encodePlain(column, allIds), fields, compression));
   }

@@ -10,6 +10,8 @@ const LIMB = 2 ** 32;
 /** A 32-bit limb times the largest of these is still a safe integer. */
 const POWERS_OF_TEN = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000];
 const STEP_DIGITS = POWERS_OF_TEN.length - 1;
+/** Any integer of this many digits is a safe one. */
+const SAFE_DIGITS = 15;
 
 // Scratch space: the significant digits, and the unscaled magnitude with its lowest limb first.
 const digits = new Uint8Array(128);
@@ -24,14 +26,22 @@ function multiplyAdd(factor: number, addend: number): void {
   }
 }
 
-/** Sets the limbs to the first `width` digits, with zeros after the `count` that exist. */
+/** The value of these digits, with zeros after the `count` that exist. */
+function valueOfDigits(from: number, to: number, count: number): number {
+  let value = 0;
+  for (let index = from; index < to; index++) value = value * 10 + (index < count ? digits[index]! : 0);
+  return value;
+}
+
+/** Sets the limbs to the first `width` digits. */
 function loadLimbs(count: number, width: number): void {
-  limbs[0] = limbs[1] = limbs[2] = limbs[3] = 0;
-  for (let index = 0; index < width; ) {
+  const head = valueOfDigits(0, Math.min(width, SAFE_DIGITS), count);
+  limbs[0] = head;
+  limbs[1] = head / LIMB;
+  limbs[2] = limbs[3] = 0;
+  for (let index = SAFE_DIGITS; index < width; index += STEP_DIGITS) {
     const step = Math.min(STEP_DIGITS, width - index);
-    let part = 0;
-    for (const end = index + step; index < end; index++) part = part * 10 + (index < count ? digits[index]! : 0);
-    multiplyAdd(POWERS_OF_TEN[step]!, part);
+    multiplyAdd(POWERS_OF_TEN[step]!, valueOfDigits(index, index + step, count));
   }
 }
 

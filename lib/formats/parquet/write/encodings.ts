@@ -14,7 +14,14 @@ export function bitWidthFor(maxValue: number): number {
   return width;
 }
 
-function packBits(values: Int32Array, from: number, to: number, width: number, zeroed: Buffer, offset: number): void {
+function packBits(
+  values: Int32Array | Uint8Array,
+  from: number,
+  to: number,
+  width: number,
+  zeroed: Buffer,
+  offset: number,
+): void {
   let at = offset;
   let pending = 0;
   let pendingBits = 0;
@@ -29,13 +36,13 @@ function packBits(values: Int32Array, from: number, to: number, width: number, z
 }
 
 /** Parquet's mix of repeated and bit-packed runs, for levels and dictionary indexes. */
-export function encodeRuns(values: Int32Array, width: number): Buffer {
+export function encodeRuns(values: Int32Array | Uint8Array, width: number): Buffer {
   const count = values.length;
   const output = Buffer.alloc(Math.ceil(count / GROUP) * (width + 1) + 8);
   let length = 0;
   let packedFrom = 0;
   const packThrough = (end: number): void => {
-    const groups = Math.ceil((end - packedFrom) / GROUP);
+    const groups = (end - packedFrom + GROUP - 1) >>> 3;
     if (groups === 0) return;
     output[length++] = (groups << 1) | 1;
     packBits(values, packedFrom, end, width, output, length);
@@ -59,6 +66,24 @@ export function encodeRuns(values: Int32Array, width: number): Buffer {
   return output.subarray(0, length);
 }
 
+function plainSize(column: ValueColumn, ids: Int32Array, prefixWords: number): number {
+  let size = 4 * prefixWords * ids.length;
+  for (let index = 0; index < ids.length; index++) size += column.byteLengthOf(ids[index]!);
+  return size;
+}
+
+/** Copies whole words, so it may write up to three bytes beyond the last value. */
+function copyEntries({ words, starts }: ValueColumn, ids: Int32Array, prefixWords: number, target: DataView): void {
+  for (let index = 0, offset = 0; index < ids.length; index++) {
+    const start = starts[ids[index]!]!;
+    const byteLength = words[start - 1]!;
+    for (let word = start - prefixWords, end = start + wordsFor(byteLength), at = offset; word < end; word++, at += 4) {
+      target.setInt32(at, words[word]!, true);
+    }
+    offset += 4 * prefixWords + byteLength;
+  }
+}
+
 /** The PLAIN encoding of the entries with these ids. */
 export function encodePlain(column: ValueColumn, ids: Int32Array): Buffer {
   if (column.type === 'boolean') {
@@ -67,20 +92,10 @@ export function encodePlain(column: ValueColumn, ids: Int32Array): Buffer {
     packBits(values, 0, values.length, 1, bits, 0);
     return bits;
   }
-  const { words, starts } = column;
   // A string is preceded by its length, just as its entry is.
   const prefixWords = column.type === 'string' ? 1 : 0;
-  let size = 4 * prefixWords * ids.length;
-  for (let index = 0; index < ids.length; index++) size += column.byteLengthOf(ids[index]!);
+  const size = plainSize(column, ids, prefixWords);
   const output = Buffer.allocUnsafe(size + 3);
-  const view = new DataView(output.buffer, output.byteOffset, output.length);
-  for (let index = 0, offset = 0; index < ids.length; index++) {
-    const start = starts[ids[index]!]!;
-    const byteLength = words[start - 1]!;
-    for (let word = start - prefixWords, end = start + wordsFor(byteLength), at = offset; word < end; word++, at += 4) {
-      view.setInt32(at, words[word]!, true);
-    }
-    offset += 4 * prefixWords + byteLength;
-  }
+  copyEntries(column, ids, prefixWords, new DataView(output.buffer, output.byteOffset, output.length));
   return output.subarray(0, size);
 }

@@ -10,9 +10,9 @@ export interface Leaf {
   /** The ids of the values that are not null. */
   readonly ids: Int32Array;
   readonly maxDefinition: number;
-  readonly definitions: Int32Array;
+  readonly definitions: Uint8Array;
   /** Only inside a list. */
-  readonly repetitions?: Int32Array;
+  readonly repetitions: Uint8Array | undefined;
 }
 
 /** The attributes of all rows. Keys and values have a slot for each attribute, in the order of arrival. */
@@ -31,18 +31,28 @@ function refuseNulls(field: Field, column: ValueColumn, slots: number): void {
   });
 }
 
-export function flatLeaf(field: LeafField, column: ValueColumn, rowOrder: Int32Array): Leaf {
-  refuseNulls(field, column, rowOrder.length);
-  const ids = new Int32Array(column.valueCount);
-  const definitions = new Int32Array(rowOrder.length);
-  const maxDefinition = levelOf(field);
+function gatherRows(
+  column: ValueColumn,
+  rowOrder: Int32Array,
+  ids: Int32Array,
+  definitions: Uint8Array,
+  level: number,
+): void {
   for (let index = 0, found = 0; found < ids.length; index++) {
     const id = column.idAt(rowOrder[index]!);
     if (id === NULL_ID) continue;
     ids[found++] = id;
-    definitions[index] = maxDefinition;
+    definitions[index] = level;
   }
-  return { field, pathInFile: [field.name], column, ids, maxDefinition, definitions };
+}
+
+export function flatLeaf(field: LeafField, column: ValueColumn, rowOrder: Int32Array): Leaf {
+  refuseNulls(field, column, rowOrder.length);
+  const ids = new Int32Array(column.valueCount);
+  const definitions = new Uint8Array(rowOrder.length);
+  const maxDefinition = levelOf(field);
+  gatherRows(column, rowOrder, ids, definitions, maxDefinition);
+  return { field, pathInFile: [field.name], column, ids, maxDefinition, definitions, repetitions: undefined };
 }
 
 /** The leaves of `Key` and `Value`. */
@@ -64,8 +74,8 @@ export function listLeaves(list: ListField, { lengths, keys, values }: ListColum
   const leafOf = (field: LeafField, column: ValueColumn): Leaf => {
     const maxDefinition = nullField + levelOf(field);
     const ids = new Int32Array(column.valueCount);
-    const definitions = new Int32Array(levelCount);
-    const repetitions = new Int32Array(levelCount);
+    const definitions = new Uint8Array(levelCount);
+    const repetitions = new Uint8Array(levelCount);
     for (let index = 0, at = 0, found = 0; index < rows; index++) {
       const row = rowOrder[index]!;
       const first = firstSlots[row]!;

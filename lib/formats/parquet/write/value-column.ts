@@ -1,8 +1,8 @@
 import type { ColumnStatistics, LeafType } from '../parquet-file.js';
 import { wordsFor } from './row-packer.js';
 
-/** The id of a slot that has no value. Entries count from 1. */
-export const NULL_ID = 0;
+/** Stands for no entry. Slots and buckets hold an id plus one, so that fresh memory reads as this. */
+export const NULL_ID = -1;
 
 const MAX_DICTIONARY_ENTRIES = 2 ** 16;
 const MAX_DICTIONARY_WORDS = 512 * 1024;
@@ -33,14 +33,16 @@ function hashOf(words: Int32Array, at: number, byteLength: number): number {
 export class ValueColumn {
   entryCount = 0;
   valueCount = 0;
-  /** By slot. Slots beyond its end are null. */
-  ids = new Int32Array(0);
+  /** Of all values, repeats included. */
+  sizeBytes = 0;
   /** Each entry is its length in bytes, then its words. */
   words = new Int32Array(0);
   /** By id: the index of the entry's first word of value. */
   starts = new Int32Array(0);
 
   private wordCount = 0;
+  /** Slots beyond its end are null. */
+  private slots = new Int32Array(0);
   /** An open-addressed set of ids, until the dictionary is given up. */
   private buckets: Int32Array | undefined = new Int32Array(8);
 
@@ -52,13 +54,15 @@ export class ValueColumn {
 
   set(slot: number, source: Int32Array, at: number, byteLength: number): void {
     this.valueCount++;
-    if (slot >= this.ids.length) this.ids = grown(this.ids, slot + 8);
+    this.sizeBytes += byteLength;
+    if (slot >= this.slots.length) this.slots = grown(this.slots, slot + 8);
     const { buckets } = this;
-    this.ids[slot] = buckets ? this.intern(buckets, source, at, byteLength) : this.append(source, at, byteLength);
+    const id = buckets ? this.intern(buckets, source, at, byteLength) : this.append(source, at, byteLength);
+    this.slots[slot] = id + 1;
   }
 
   idAt(slot: number): number {
-    return slot < this.ids.length ? this.ids[slot]! : NULL_ID;
+    return slot < this.slots.length ? this.slots[slot]! - 1 : NULL_ID;
   }
 
   byteLengthOf(id: number): number {
@@ -74,7 +78,8 @@ export class ValueColumn {
     const { words, starts } = this;
     const bytes = new Uint8Array(words.buffer);
     const compareBytes = (a: number, b: number): number => {
-      const [lengthA, lengthB] = [this.byteLengthOf(a), this.byteLengthOf(b)];
+      const lengthA = this.byteLengthOf(a);
+      const lengthB = this.byteLengthOf(b);
       for (let index = 0, shared = Math.min(lengthA, lengthB); index < shared; index++) {
         const difference = bytes[4 * starts[a]! + index]! - bytes[4 * starts[b]! + index]!;
         if (difference !== 0) return difference;
@@ -98,9 +103,9 @@ export class ValueColumn {
   bounds(): ColumnStatistics['bounds'] {
     if (this.entryCount === 0) return undefined;
     const compare = this.comparator();
-    let min = 1;
-    let max = 1;
-    for (let id = 2; id <= this.entryCount; id++) {
+    let min = 0;
+    let max = 0;
+    for (let id = 1; id < this.entryCount; id++) {
       if (compare(id, max) > 0) max = id;
       else if (compare(id, min) < 0) min = id;
     }
@@ -113,24 +118,27 @@ export class ValueColumn {
     return this.entryCount <= MAX_DISTINCT_SHARE * this.valueCount;
   }
 
+  private equals(id: number, source: Int32Array, at: number, byteLength: number): boolean {
+    const { words } = this;
+    const start = this.starts[id]!;
+    if (words[start - 1] !== byteLength) return false;
+    // Identifiers tend to differ at their end.
+    let index = wordsFor(byteLength) - 1;
+    while (index >= 0 && words[start + index] === source[at + index]) index--;
+    return index < 0;
+  }
+
   private intern(buckets: Int32Array, source: Int32Array, at: number, byteLength: number): number {
-    const { words, starts } = this;
-    const wordCount = wordsFor(byteLength);
     const mask = buckets.length - 1;
     let bucket = hashOf(source, at, byteLength) & mask;
-    for (let id = buckets[bucket]!; id !== NULL_ID; id = buckets[bucket]!) {
-      const start = starts[id]!;
-      if (words[start - 1] === byteLength) {
-        let matched = 0;
-        while (matched < wordCount && words[start + matched] === source[at + matched]) matched++;
-        if (matched === wordCount) return id;
-      }
+    for (let id = buckets[bucket]! - 1; id !== NULL_ID; id = buckets[bucket]! - 1) {
+      if (this.equals(id, source, at, byteLength)) return id;
       bucket = (bucket + 1) & mask;
     }
     const id = this.append(source, at, byteLength);
-    buckets[bucket] = id;
+    buckets[bucket] = id + 1;
     if (this.wordCount > MAX_DICTIONARY_WORDS) this.buckets = undefined;
-    else if (2 * id >= buckets.length) this.buckets = this.rehash(2 * buckets.length);
+    else if (2 * this.entryCount >= buckets.length) this.buckets = this.rehash(2 * buckets.length);
     return id;
   }
 
@@ -138,16 +146,16 @@ export class ValueColumn {
     if (this.entryCount >= MAX_DICTIONARY_ENTRIES) return undefined;
     if (this.entryCount >= SAMPLE_ENTRIES && !this.repeatsEnough()) return undefined;
     const buckets = new Int32Array(size);
-    for (let id = 1; id <= this.entryCount; id++) {
+    for (let id = 0; id < this.entryCount; id++) {
       let bucket = hashOf(this.words, this.starts[id]!, this.byteLengthOf(id)) & (size - 1);
-      while (buckets[bucket] !== NULL_ID) bucket = (bucket + 1) & (size - 1);
-      buckets[bucket] = id;
+      while (buckets[bucket] !== 0) bucket = (bucket + 1) & (size - 1);
+      buckets[bucket] = id + 1;
     }
     return buckets;
   }
 
   private append(source: Int32Array, at: number, byteLength: number): number {
-    const id = ++this.entryCount;
+    const id = this.entryCount++;
     const start = this.wordCount + 1;
     const wordCount = wordsFor(byteLength);
     this.wordCount = start + wordCount;
