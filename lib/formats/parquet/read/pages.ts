@@ -2,7 +2,7 @@ import { crc32, gunzipSync } from 'node:zlib';
 import { decompress as zstdDecompress } from 'fzstd';
 import type { ColumnMetaData, Compressors, SchemaTree } from 'hyparquet';
 import { parquetHeader, readPage } from 'hyparquet/src/column.js';
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
+import { convert, DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import type { OpenFile } from './open-file.js';
 
 /** A value as the file stores it, with no logical type applied. */
@@ -60,7 +60,7 @@ function* chunkPages(
     if (encoding.endsWith('_DICTIONARY') && !dictionary) throw new Error(`${name} lacks its dictionary`);
     const { data = [], definitionLevels, repetitionLevels } = readPage(reader, header, decoder, dictionary, 0);
     if (header.type === 'DICTIONARY_PAGE') {
-      dictionary = Array.from(data as ArrayLike<RawValue>, spell);
+      dictionary = Array.from(convert(data, decoder) as ArrayLike<RawValue>, spell);
     } else {
       left -= count;
       const values = new Array<string | null>(data.length);

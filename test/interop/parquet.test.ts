@@ -1,0 +1,123 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { describe, expect, test } from 'vitest';
+import { TABLES } from '../../lib/model/columns.js';
+import {
+  decode,
+  encode,
+  fieldIdsOf,
+  formatOf,
+  fullLines,
+  fullRows,
+  LARGEST,
+  linesOf,
+  saved,
+} from '../formats/parquet/fixtures.js';
+import { serverBinary } from './servers/process.js';
+
+const { messages, orders } = TABLES;
+
+const PRELUDE = `
+import decimal, json, sys
+import pyarrow.parquet as pq
+path, given = sys.argv[1], json.loads(sys.argv[2])
+def spell(value):
+    if isinstance(value, decimal.Decimal): return format(value, 'f')
+    return value.replace(tzinfo=None).isoformat(' ', 'milliseconds')
+`;
+
+/** Runs a script that sets `result`, with the file at `path` and the argument in `given`. */
+async function pyarrow(script, path, given = null) {
+  const program = `${PRELUDE}${script}\nprint(json.dumps(result, default=spell))`;
+  const args = ['-c', program, path, JSON.stringify(given)];
+  const { stdout } = await promisify(execFile)(serverBinary('python', 'python'), args, { maxBuffer: 2 ** 26 });
+  return JSON.parse(stdout);
+}
+
+describe('pyarrow reads our files', () => {
+  test.each([
+    ['plain', 'GZIP', 700, messages],
+    ['plain', 'UNCOMPRESSED', 9, orders],
+    ['iceberg', 'UNCOMPRESSED', 9, messages],
+    ['iceberg', 'GZIP', 700, orders],
+  ])('%s, %s: every value of every column, with page checksums checked', async (kind, compression, period, schema) => {
+    const rows = fullRows(schema, 700, period);
+    const { body } = await encode(formatOf(kind, { schema, compression }), fullLines(schema, rows));
+    const script = `
+table = pq.read_table(path, page_checksum_verification=True)
+table.validate(full=True)
+result = table.to_pylist()`;
+    expect(await pyarrow(script, saved(body))).toEqual(rows);
+  });
+
+  test('with their field ids and types', async () => {
+    const { body } = await encode(formatOf('iceberg'), linesOf([{}]));
+    const script = `
+schema = pq.read_schema(path)
+element = schema.field('Attributes').type.value_field
+result = {
+    'ids': [int(field.metadata[b'PARQUET:field_id']) for field in [*schema, element, *element.type]],
+    'types': [str(schema.field(name).type) for name in ['Timestamp', 'Quantity']],
+}`;
+    expect(await pyarrow(script, saved(body))).toEqual({
+      ids: [...fieldIdsOf(messages).values()].map(({ id }) => id),
+      types: ['timestamp[us, tz=UTC]', 'decimal128(38, 12)'],
+    });
+  });
+
+  test("with the statistics that pyarrow's own writer finds for the same rows", async () => {
+    const extremes = linesOf([
+      { Symbol: '\uffff', LimitPrice: '127e-12', StopPrice: '-128e-12', Quantity: LARGEST },
+      { Symbol: '😀'.repeat(70), LimitPrice: '128e-12', StopPrice: '-129e-12', Quantity: `-${LARGEST}` },
+      { ExpireTime: '1969-12-31 23:59:59.999', Attributes: [{ Key: -1, Value: '' }] },
+    ]);
+    const script = `
+def statistics(file):
+    group = pq.read_metadata(file).row_group(0)
+    return [group.column(index).statistics.to_dict() for index in range(group.num_columns)]
+pq.write_table(pq.read_table(path), path + '.copy')
+result = [statistics(path), statistics(path + '.copy')]`;
+    for (const lines of [extremes, fullLines(messages, fullRows(messages, 300, 40))]) {
+      const [ours, theirs] = await pyarrow(script, saved((await encode(formatOf('iceberg'), lines)).body));
+      expect(ours).toHaveLength(56);
+      expect(ours).toEqual(theirs);
+    }
+  });
+});
+
+describe("we read pyarrow's rewrite of a file", () => {
+  const DELTAS = {
+    Sequence: 'DELTA_BINARY_PACKED',
+    Timestamp: 'DELTA_BINARY_PACKED',
+    Flags: 'BYTE_STREAM_SPLIT',
+    OrderId: 'DELTA_BYTE_ARRAY',
+    Symbol: 'DELTA_LENGTH_BYTE_ARRAY',
+    Quantity: 'DELTA_BYTE_ARRAY',
+    OrderUnknown: 'RLE',
+    'Attributes.list.element.Value': 'DELTA_BYTE_ARRAY',
+  };
+  const SMALL_PAGES = { data_page_size: 64, write_batch_size: 7, row_group_size: 150 };
+
+  test.each([
+    ['small pages and row groups', { ...SMALL_PAGES, compression: 'snappy', write_page_checksum: true }],
+    ['version 2 pages', { ...SMALL_PAGES, compression: 'zstd', data_page_version: '2.0', write_page_checksum: true }],
+    [
+      'delta encodings',
+      { compression: 'gzip', data_page_version: '2.0', use_dictionary: false, column_encoding: DELTAS },
+    ],
+    ['a dictionary that overflows', { ...SMALL_PAGES, dictionary_pagesize_limit: 200 }],
+    ['INT96 times and lists of "item"', { use_deprecated_int96_timestamps: true, use_compliant_nested_type: false }],
+    ['millisecond times', { coerce_timestamps: 'ms' }],
+  ])('with %s', async (_, options) => {
+    const format = formatOf('iceberg');
+    const lines = fullLines(messages, fullRows(messages, 400, 90));
+    const path = saved((await encode(format, lines)).body);
+    const copy = await pyarrow(
+      `result = path + '.copy'\npq.write_table(pq.read_table(path), result, **given)`,
+      path,
+      options,
+    );
+    expect((await decode(format, readFileSync(copy))).toString()).toBe(lines.toString());
+  });
+});
