@@ -45,3 +45,25 @@ export function intersectRanges(a: readonly Range[], b: readonly Range[]): Range
 export function describeRange({ after, last }: Range): string {
   return after + 1 === last ? `${last}` : `${after + 1}-${last}`;
 }
+
+/** The parts of merged `ranges` that lie within `bounds`, found by bisection. */
+export function rangesWithin(ranges: readonly Range[], bounds: Range): Range[] {
+  let low = 0;
+  for (let high = ranges.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (ranges[middle]!.last <= bounds.after) low = middle + 1;
+    else high = middle;
+  }
+  const within: Range[] = [];
+  for (let index = low; index < ranges.length && ranges[index]!.after < bounds.last; index++) {
+    const { after, last } = ranges[index]!;
+    within.push({ after: Math.max(after, bounds.after), last: Math.min(last, bounds.last) });
+  }
+  return within;
+}
+
+/** Lists a few ranges, and counts the rest. */
+export function describeRanges(ranges: readonly Range[]): string {
+  const shown = ranges.slice(0, 5).map(describeRange).join(', ');
+  return ranges.length > 5 ? `${shown} and ${ranges.length - 5} more ranges` : shown;
+}

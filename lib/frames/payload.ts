@@ -1,0 +1,28 @@
+import { promisify } from 'node:util';
+import { brotliCompress, brotliCompressSync, brotliDecompress, brotliDecompressSync, constants } from 'node:zlib';
+import { THREAD_WORTHY_BYTES } from '../runtime/compression.js';
+import { DamagedFrameError, type Frame } from './frame.js';
+
+/** Brotli's quality 1 is three times as fast as gzip's fastest level on journal lines, and smaller. */
+const COMPRESSION = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 256 * 1024 };
+
+export function compressPayload(content: Buffer): Promise<Buffer> | Buffer {
+  if (content.length < THREAD_WORTHY_BYTES) return brotliCompressSync(content, { params: COMPRESSION.params });
+  return promisify(brotliCompress)(content, COMPRESSION);
+}
+
+/** Never expands past the size that the header declares. */
+export async function expandPayload({ payload, expandedBytes }: Frame): Promise<Buffer> {
+  const options = { maxOutputLength: Math.max(1, expandedBytes), chunkSize: expandedBytes + 64 };
+  let content: Buffer;
+  try {
+    content =
+      expandedBytes < THREAD_WORTHY_BYTES
+        ? brotliDecompressSync(payload, options)
+        : await promisify(brotliDecompress)(payload, options);
+  } catch (cause) {
+    throw new DamagedFrameError('its payload does not expand to the declared size', { cause });
+  }
+  if (content.length !== expandedBytes) throw new DamagedFrameError('its payload is shorter than declared');
+  return content;
+}

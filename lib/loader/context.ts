@@ -1,0 +1,22 @@
+import type { LoaderSettings } from '../config/settings.js';
+import type { Table } from '../formats/table.js';
+import type { Clock } from '../runtime/clock.js';
+import type { Log } from '../runtime/log.js';
+import type { Store } from '../store/store.js';
+
+export interface LoaderContext {
+  readonly state: Store;
+  readonly table: Table;
+  readonly settings: LoaderSettings;
+  readonly clock: Clock;
+  readonly log: Log;
+}
+
+export interface PassResult {
+  commits: number;
+  rows: number;
+  rounded: number;
+  clamped: number;
+  /** When to pass again even if no frame arrives. 0 means at once. */
+  dueInMs?: number;
+}

@@ -1,0 +1,78 @@
+import type { Commit } from '../formats/table.js';
+import type { Range } from '../model/ranges.js';
+import { type Anchor, anchorAt, type RecordBatch } from '../model/records.js';
+import type { TermFacts } from './checkpoint.js';
+import { type TakenRows, timestampAt } from './message-rows.js';
+import type { RowGroups } from './row-groups.js';
+
+/** Whatever the batch settings, a plan ends here, so that a Lambda can always build it again from nothing. */
+const PLAN_CAP = { journalBytes: 256 * 1024 * 1024, frames: 10_000, files: 64 };
+
+/** The next commit of one term, built in memory as frames arrive. It is only a cache of the staged log. */
+export class Draft {
+  last: number;
+  rows = 0;
+  /** When its oldest frame was staged. */
+  sinceMs = Infinity;
+  /** Gaps that it crosses, and that no checkpoint records yet. */
+  readonly gaps: Range[] = [];
+
+  private records = 0;
+  private journalBytes = 0;
+  private frames = 0;
+  private firstRecord: Anchor | undefined;
+  private lastRecord: Anchor | undefined;
+  private lastTime: string | undefined;
+
+  constructor(
+    readonly after: number,
+    private readonly maxRows: number,
+    private readonly takeRows: (batch: RecordBatch, maxRows: number) => TakenRows,
+    private readonly groups: RowGroups,
+  ) {
+    this.last = after;
+  }
+
+  get isFull(): boolean {
+    const { journalBytes, frames, files } = PLAN_CAP;
+    const isCapped = this.journalBytes >= journalBytes || this.frames >= frames || this.groups.size >= files;
+    return isCapped || this.rows >= this.maxRows;
+  }
+
+  /** Moves on to `last` through the batch's records, or less far if the rows reach their limit first. */
+  async advance(last: number, batch: RecordBatch | undefined, stagedAtMs: number): Promise<void> {
+    this.sinceMs = Math.min(this.sinceMs, stagedAtMs);
+    this.frames++;
+    this.last = last;
+    if (!batch) return;
+    const { lines, rows, records } = this.takeRows(batch, this.maxRows - this.rows);
+    if (records < batch.sequences.length) this.last = batch.sequences[records - 1]!;
+    this.rows += rows;
+    this.records += records;
+    this.journalBytes += batch.ends[records - 1]!;
+    this.firstRecord ??= anchorAt(batch, 0);
+    this.lastRecord = anchorAt(batch, records - 1);
+    this.lastTime = timestampAt(batch, records - 1);
+    await this.groups.add(lines);
+  }
+
+  finish(): Promise<Commit['files']> {
+    return this.groups.finish();
+  }
+
+  discard(): void {
+    this.groups.discard();
+  }
+
+  /** What will be known of the term's records once this is committed. */
+  factsAfter(before: TermFacts): TermFacts {
+    if (!this.lastRecord) return {};
+    const isFirst = !before.first || this.firstRecord!.sequence <= before.first.sequence;
+    return {
+      first: isFirst ? this.firstRecord : before.first,
+      last: this.lastRecord,
+      records: isFirst ? this.records : before.records && before.records + this.records,
+      completeThrough: this.lastTime,
+    };
+  }
+}

@@ -1,0 +1,108 @@
+import { MalformedLineError } from '../errors.js';
+import { DamagedFrameError } from '../frames/frame.js';
+import { describeRange, type Range } from '../model/ranges.js';
+import type { RecordBatch } from '../model/records.js';
+import type { Log } from '../runtime/log.js';
+import { followChain, type Link } from '../staging/chain.js';
+import { quarantineFrame } from '../staging/rejected.js';
+import { openStagedFrame, parseStagedFrame, type StagedFrame, termFolder } from '../staging/staged-frames.js';
+import { padded } from '../state/documents.js';
+import type { Store } from '../store/store.js';
+import { SupersededError } from './checkpoint.js';
+
+/** About one page of a listing, so that a long backlog makes no single step dearer. */
+const FRAMES_PER_LISTING = 990;
+/** Fetched frames are small. Opened ones take megabytes, so only the next is opened ahead. */
+const FETCH_AHEAD = 8;
+
+export interface ListedChain {
+  readonly frames: readonly StagedFrame[];
+  readonly links: readonly Link[];
+  /** More frames are staged beyond these. */
+  readonly isCut: boolean;
+  readonly flushMark: number;
+}
+
+/** Lists the frames that end after `listAfter`, and follows them from `position`. */
+export async function listChain(
+  state: Store,
+  term: number,
+  { listAfter, position, crossed }: { listAfter: number; position: number; crossed: readonly Range[] },
+): Promise<ListedChain> {
+  const frames: StagedFrame[] = [];
+  let flushMark = 0;
+  let limit = FRAMES_PER_LISTING;
+  for await (const object of state.list(termFolder(term), termFolder(term) + padded(listAfter + 1))) {
+    const frame = parseStagedFrame(object);
+    if (frame?.kind === 'flush') flushMark = Math.max(flushMark, frame.last);
+    else if (frame) frames.push(frame);
+    if (frames.length < limit) continue;
+    const links = followChain(frames, position, crossed);
+    if (links.length > 0) return { frames, links, isCut: true, flushMark };
+    // The frame that covers the position may end far beyond it.
+    limit *= 2;
+  }
+  return { frames, links: followChain(frames, position, crossed), isCut: false, flushMark };
+}
+
+/** Marks a promise as watched: if it fails, that is reported where it is awaited, or matters no more. */
+function ahead<Result>(work: Promise<Result>): Promise<Result> {
+  work.catch(() => {});
+  return work;
+}
+
+/** Reads the frames of a chain in order, ahead of their use. */
+export class LogReader {
+  private readonly bodies = new Map<number, Promise<Buffer | undefined>>();
+  private readonly batches = new Map<number, Promise<RecordBatch | undefined>>();
+
+  constructor(
+    private readonly state: Store,
+    private readonly links: readonly Link[],
+    private readonly log: Log,
+  ) {}
+
+  /** Gives `use` the whole frame of a link, or nothing for a gap. A frame that cannot be used is set aside. */
+  async read(index: number, use: (batch: RecordBatch | undefined) => Promise<void>): Promise<void> {
+    const link = this.links[index]!;
+    for (let next = index; next <= index + FETCH_AHEAD; next++) this.body(next);
+    this.batch(index + 1);
+    try {
+      await use(await this.batch(index));
+    } catch (error) {
+      if (link.kind !== 'data' || !(error instanceof DamagedFrameError || error instanceof MalformedLineError)) {
+        throw error;
+      }
+      const { frame } = link;
+      this.log.warn(`Term ${frame.term}: the frame for ${describeRange(frame)} was set aside: ${error.message}`);
+      await quarantineFrame(this.state, frame, (await this.body(index))!);
+      throw new SupersededError();
+    } finally {
+      this.bodies.delete(index);
+      this.batches.delete(index);
+    }
+  }
+
+  private body(index: number): Promise<Buffer | undefined> {
+    if (!this.bodies.has(index)) this.bodies.set(index, ahead(this.fetch(this.links[index])));
+    return this.bodies.get(index)!;
+  }
+
+  private batch(index: number): Promise<RecordBatch | undefined> {
+    if (!this.batches.has(index)) this.batches.set(index, ahead(this.open(index)));
+    return this.batches.get(index)!;
+  }
+
+  private async fetch(link: Link | undefined): Promise<Buffer | undefined> {
+    if (link?.kind !== 'data') return undefined;
+    const stored = await this.state.get(link.frame.key);
+    // It was swept, so another pass has committed it.
+    if (!stored) throw new SupersededError();
+    return stored.body;
+  }
+
+  private async open(index: number): Promise<RecordBatch | undefined> {
+    const link = this.links[index];
+    return link?.kind === 'data' ? openStagedFrame(link.frame, (await this.body(index))!) : undefined;
+  }
+}

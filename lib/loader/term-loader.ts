@@ -1,0 +1,160 @@
+import { TABLES } from '../model/columns.js';
+import { mergeRanges, overlaps } from '../model/ranges.js';
+import { type RecordBatch, recordsBetween } from '../model/records.js';
+import { hasElapsed } from '../runtime/clock.js';
+import type { Link } from '../staging/chain.js';
+import { CachedBook } from './books.js';
+import { type CheckpointFile, SupersededError, type TermState } from './checkpoint.js';
+import type { Committer } from './commit.js';
+import type { LoaderContext } from './context.js';
+import { Draft } from './draft.js';
+import { type ListedChain, LogReader, listChain } from './log-reader.js';
+import { takeMessages } from './message-rows.js';
+import { RowGroups } from './row-groups.js';
+
+export interface TermPass {
+  readonly checkpoint: CheckpointFile;
+  readonly committer: Committer;
+  /** A newer term has begun, which flushes this one. */
+  readonly isOver: boolean;
+  readonly shouldStop: () => boolean;
+}
+
+/** Everything in the checkpoint that the draft and the book are built on. If another writer changes it, both go. */
+const basisOf = ({ position, plan, gaps, books }: TermState): string =>
+  JSON.stringify([position, plan?.last, gaps, books]);
+
+/** Follows one term's chain for one loader, and commits when the batch policy says so. */
+export class TermLoader {
+  private draft: Draft | undefined;
+  private book: CachedBook | undefined;
+  private basis: string | undefined;
+
+  constructor(
+    private readonly context: LoaderContext,
+    private readonly term: number,
+  ) {}
+
+  /** Gives the time until this should be called again, even if no frame arrives. */
+  async advance(pass: TermPass): Promise<number | undefined> {
+    const { checkpoint } = pass;
+    if (this.basis !== basisOf(checkpoint.term(this.term))) this.discard();
+    if (this.context.settings.table === 'orders')
+      this.book ??= await CachedBook.load(this.context, checkpoint, this.term);
+
+    let chain: ListedChain;
+    let isInterrupted: boolean;
+    do {
+      chain = await this.listChain(checkpoint.term(this.term));
+      isInterrupted = !(await this.follow(chain.links, pass));
+    } while (chain.isCut && !isInterrupted);
+
+    const dueInMs = isInterrupted ? 0 : await this.commitIfDue(pass, chain.flushMark);
+    if (this.book && !this.draft) {
+      const { position, books } = checkpoint.term(this.term);
+      const isCaughtUp = this.book.through === position;
+      const isFlushed = chain.flushMark > (books.at(-1)?.sequence ?? 0) && chain.flushMark <= position;
+      // A rebuild that is cut short must not start again from nothing.
+      const mustSave = isInterrupted && !isCaughtUp;
+      if (mustSave || this.book.isSnapshotDue(isCaughtUp && (isFlushed || pass.isOver))) {
+        await this.book.saveSnapshot(checkpoint);
+      }
+    }
+    this.basis = basisOf(checkpoint.term(this.term));
+    return dueInMs;
+  }
+
+  discard(): void {
+    this.draft?.discard();
+    this.draft = undefined;
+    this.book = undefined;
+  }
+
+  private cursor(state: TermState): number {
+    return this.draft?.last ?? this.book?.through ?? state.position;
+  }
+
+  private async listChain(state: TermState): Promise<ListedChain> {
+    const position = this.cursor(state);
+    const undecided = this.draft?.gaps ?? [];
+    const listAfter = undecided[0]?.after ?? position;
+    const chain = await listChain(this.context.state, this.term, { listAfter, position, crossed: state.gaps });
+    // Data has turned up for a gap that only the draft has crossed, so it is not too late.
+    if (chain.frames.some((frame) => frame.kind === 'data' && undecided.some((gap) => overlaps(gap, frame)))) {
+      throw new SupersededError();
+    }
+    return chain;
+  }
+
+  /** False if the pass ran out of time. */
+  private async follow(links: readonly Link[], pass: TermPass): Promise<boolean> {
+    const reader = new LogReader(this.context.state, links, this.context.log);
+    let isStopped = false;
+    for (let index = 0; index < links.length && !isStopped; index++) {
+      const link = links[index]!;
+      await reader.read(index, async (batch) => {
+        while (!isStopped && this.cursor(pass.checkpoint.term(this.term)) < link.last) {
+          await this.step(link, batch, pass);
+          isStopped = pass.shouldStop();
+        }
+      });
+    }
+    return !isStopped;
+  }
+
+  /** Uses as much of a link as belongs together: up to the position, the end of a plan, or a full batch. */
+  private async step(link: Link, frame: RecordBatch | undefined, pass: TermPass): Promise<void> {
+    const { checkpoint } = pass;
+    const state = checkpoint.term(this.term);
+    const after = this.cursor(state);
+    const isRebuilding = after < state.position;
+    const last = Math.min(link.last, isRebuilding ? state.position : (state.plan?.last ?? Infinity));
+    const batch = frame && recordsBetween(frame, after, last);
+    const stagedAtMs = link.kind === 'crossed' ? this.context.clock.now() : link.frame.stagedAtMs;
+
+    if (isRebuilding) {
+      if (link.kind === 'gap')
+        await checkpoint.updateTerm(this.term, { gaps: mergeRanges([...state.gaps, { after, last }]) });
+      if (batch) this.book!.fold(batch);
+      this.book!.reached(last, stagedAtMs);
+    } else {
+      this.draft ??= this.createDraft(state);
+      if (link.kind === 'gap') this.draft.gaps.push({ after, last });
+      await this.draft.advance(last, batch, stagedAtMs);
+      this.book?.reached(this.draft.last, stagedAtMs);
+      if (state.plan ? this.draft.last === state.plan.last : this.draft.isFull) await this.commit(pass);
+    }
+    if (!this.draft && this.book?.isSnapshotDue(false)) await this.book.saveSnapshot(checkpoint);
+  }
+
+  private createDraft({ position, plan }: TermState): Draft {
+    const { settings, table } = this.context;
+    const { book } = this;
+    const filter = plan ? plan.filter : settings.filter;
+    return new Draft(
+      position,
+      (!plan && settings.maxBatchSize) || Infinity,
+      (batch, maxRows) => (book ? book.fold(batch, maxRows) : takeMessages(batch, maxRows, filter)),
+      new RowGroups(TABLES[settings.table], table),
+    );
+  }
+
+  private async commitIfDue(pass: TermPass, flushMark: number): Promise<number | undefined> {
+    const { draft } = this;
+    const { settings, clock } = this.context;
+    if (!draft || pass.checkpoint.term(this.term).plan) return undefined;
+    if (!pass.isOver && flushMark <= draft.after) {
+      if (draft.rows > 0 && draft.rows < settings.minBatchSize) return undefined;
+      const nowMs = clock.now();
+      if (!hasElapsed(draft.sinceMs, settings.commitPeriodMs, nowMs))
+        return draft.sinceMs + settings.commitPeriodMs - nowMs;
+    }
+    await this.commit(pass);
+    return undefined;
+  }
+
+  private async commit({ committer }: TermPass): Promise<void> {
+    await committer.commit(this.term, this.draft!, this.book?.facts);
+    this.draft = undefined;
+  }
+}
