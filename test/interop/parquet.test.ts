@@ -81,7 +81,9 @@ result = [statistics(path), statistics(path + '.copy')]`;
     for (const lines of [extremes, fullLines(messages, fullRows(messages, 300, 40))]) {
       const [ours, theirs] = await pyarrow(script, saved((await encode(formatOf('iceberg'), lines)).body));
       expect(ours).toHaveLength(56);
-      expect(ours).toEqual(theirs);
+      // pyarrow counts an absent list as a null `Value`, but not as a null `Key`.
+      const { min, max } = theirs.at(-2);
+      expect(ours).toMatchObject(theirs.with(-2, { min, max }));
     }
   });
 });
