@@ -25,6 +25,7 @@ import { type GlueTableSpec, tableInput } from '../glue/tables.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
+import { callAws, explainAwsError } from './errors.js';
 
 export interface GlueContext {
   readonly clock: Clock;
@@ -36,16 +37,18 @@ const PARTITIONS_PER_CALL = 100;
 
 export const describeTable = ({ database, name }: GlueTableName): string => `${database}.${name}`;
 
+const callOn = (table: GlueTableName, action: string) => ({ action: `glue:${action}`, resource: describeTable(table) });
+
 export function withoutProjection(parameters: Record<string, string> = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(parameters).filter(([name]) => !isProjectionParameter(name)));
 }
 
-export async function getTable(glue: GlueClient, { database, name }: GlueTableName): Promise<Table | undefined> {
+export async function getTable(glue: GlueClient, table: GlueTableName): Promise<Table | undefined> {
   try {
-    return (await glue.send(new GetTableCommand({ DatabaseName: database, Name: name }))).Table;
+    return (await glue.send(new GetTableCommand({ DatabaseName: table.database, Name: table.name }))).Table;
   } catch (error) {
     if ((error as Error).name === 'EntityNotFoundException') return undefined;
-    throw error;
+    throw explainAwsError(error, callOn(table, 'GetTable'));
   }
 }
 
@@ -66,7 +69,8 @@ export async function changeTable(
       else await glue.send(new UpdateTableCommand({ ...request, VersionId: current.VersionId, SkipArchive: true }));
       return;
     } catch (error) {
-      if (!['ConcurrentModificationException', 'AlreadyExistsException'].includes((error as Error).name)) throw error;
+      if (['ConcurrentModificationException', 'AlreadyExistsException'].includes((error as Error).name)) continue;
+      throw explainAwsError(error, callOn(table, current ? 'UpdateTable' : 'CreateTable'));
     }
   }
   throw new TransientError(`The Glue table ${describeTable(table)} kept changing during ${MAX_ATTEMPTS} updates.`);
@@ -81,16 +85,15 @@ export async function createPartitions(
 ): Promise<void> {
   const root = storage?.Location?.replace(/\/$/, '');
   for (let start = 0; start < partitions.length; start += PARTITIONS_PER_CALL) {
-    const { Errors = [] } = await glue.send(
-      new BatchCreatePartitionCommand({
-        DatabaseName: table.database,
-        TableName: table.name,
-        PartitionInputList: partitions.slice(start, start + PARTITIONS_PER_CALL).map((partition) => ({
-          Values: [`${partition.term}`, partition.date, partition.hour],
-          StorageDescriptor: { ...storage, Location: `${root}/${partitionFolder(partition)}` },
-        })),
-      }),
-    );
+    const command = new BatchCreatePartitionCommand({
+      DatabaseName: table.database,
+      TableName: table.name,
+      PartitionInputList: partitions.slice(start, start + PARTITIONS_PER_CALL).map((partition) => ({
+        Values: [`${partition.term}`, partition.date, partition.hour],
+        StorageDescriptor: { ...storage, Location: `${root}/${partitionFolder(partition)}` },
+      })),
+    });
+    const { Errors = [] } = await callAws(callOn(table, 'BatchCreatePartition'), () => glue.send(command));
     const failure = Errors.find(({ ErrorDetail }) => ErrorDetail?.ErrorCode !== 'AlreadyExistsException');
     if (failure) {
       const { ErrorCode, ErrorMessage } = failure.ErrorDetail ?? {};

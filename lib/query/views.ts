@@ -1,29 +1,15 @@
 import type { GlueDatabase } from '../glue/names.js';
-import type { SqlType } from '../glue/types.js';
-import { ABSENT_INT, type Column, ORDER_COLUMNS, TABLES, type TableName } from '../model/columns.js';
-import type { Filter } from '../model/message-types.js';
+import { ABSENT_INT, type Column, TABLE_NAMES, TABLES, type TableName } from '../model/columns.js';
 import { readSqlFile, type SqlFile } from './sql-files.js';
 import { quoteName } from './sql-text.js';
+import { VIEW_LIST, type ViewColumns } from './view-list.js';
+import { expandWithRoots } from './with-roots.js';
 
-interface ViewDeclaration {
-  /** The table that it reads, or the view, which is declared before it. */
-  readonly reads: string;
-  /** The filters on `messages` that leave its answers true. */
-  readonly allowsFilters?: readonly Filter[];
-  readonly columns: Readonly<Record<string, SqlType>>;
+export interface View extends SqlFile {
+  /** The tables and views that it reads, by their names in its database. */
+  readonly reads: readonly string[];
+  readonly columns: ViewColumns;
 }
-
-export interface View extends SqlFile, Pick<ViewDeclaration, 'columns'> {}
-
-const orderColumns = Object.fromEntries(ORDER_COLUMNS.slice(1).map(({ name, type }) => [name, type]));
-
-/** Each has a file in sql/views. Glue stores a view's columns apart from its query, so they are declared here. */
-const VIEWS: Readonly<Record<string, ViewDeclaration>> = {
-  orders_view: {
-    reads: 'orders',
-    columns: { ...orderColumns, term: 'long', date: 'date', hour: 'int', totalValue: 'double' },
-  },
-};
 
 /** A table as the views see it, alike in every format: UTC times, nulls for absent integers, and partition columns. */
 function uniformTable(table: TableName, { name: database, format, sources }: GlueDatabase): string {
@@ -45,17 +31,19 @@ function uniformTable(table: TableName, { name: database, format, sources }: Glu
 
 /** The views that a database's tables can answer, each after those it reads. The text runs on Athena and DuckDB. */
 export function viewsOf(database: GlueDatabase): View[] {
+  const filter = database.sources.messages?.filter;
+  const available = new Map(Object.entries(database.sources).map(([table, { name }]) => [table, name]));
   const views: View[] = [];
-  for (const [name, { reads, allowsFilters, columns }] of Object.entries(VIEWS)) {
+  for (const [name, { reads, allowsFilters, columns }] of Object.entries(VIEW_LIST)) {
+    const isMisledByFilter = filter && !allowsFilters?.includes(filter) && reads.some((read) => read !== 'orders');
+    if (isMisledByFilter || !reads.every((read) => available.has(read))) continue;
     const file = readSqlFile('views', name);
-    if (reads === 'messages' || reads === 'orders') {
-      const source = database.sources[reads];
-      if (!source || (source.filter && !allowsFilters?.includes(source.filter))) continue;
-      const sql = `WITH ${reads} AS (${uniformTable(reads, database)})\nSELECT * FROM (\n${file.sql}\n) AS body`;
-      views.push({ ...file, sql, columns });
-    } else if (views.some((view) => view.name === reads)) {
-      views.push({ ...file, columns });
-    }
+    const tables = TABLE_NAMES.filter((table) => reads.includes(table));
+    const prelude = tables.map((table) => `${table} AS (${uniformTable(table, database)})`).join(', ');
+    const select = `SELECT ${Object.keys(columns).map(quoteName).join(', ')}`;
+    const sql = `${prelude && `WITH ${prelude}\n`}${select} FROM (\n${expandWithRoots(file.sql)}\n) AS body`;
+    views.push({ ...file, sql, columns, reads: reads.map((read) => available.get(read)!) });
+    available.set(name, name);
   }
   return views;
 }

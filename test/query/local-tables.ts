@@ -1,0 +1,51 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { defaultLoader } from '../../lib/config/settings.js';
+import { OrderBook } from '../../lib/orders/order-book.js';
+import { queryFolder } from '../../lib/query/duckdb/query-folder.js';
+import { silentLog } from '../../lib/runtime/log.js';
+import { tempFolder } from '../support/files.js';
+import { fromLines, toLines } from '../support/messages.js';
+
+/** A JSON table with these canonical lines, one object a partition. */
+export function jsonTable(table, lines, { folder = tempFolder(), filter = undefined } = {}) {
+  const objects = new Map();
+  for (const line of lines) {
+    const { Term, Timestamp, CloseTime } = JSON.parse(line);
+    const time = CloseTime ?? Timestamp;
+    const path = join(folder, table, `term=${Term}/date=${time.slice(0, 10)}/hour=${time.slice(11, 13)}/rows.json.gz`);
+    if (!objects.has(path)) objects.set(path, []);
+    objects.get(path).push(line);
+  }
+  for (const [path, rows] of objects) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, gzipSync(toLines(rows), { level: 1 }));
+  }
+  const paths = [...objects.keys()];
+  return {
+    loader: { ...defaultLoader(table, 'json'), filter },
+    paths,
+    files: () => paths.map((location) => ({ location })),
+  };
+}
+
+export async function rowsOf({ batches }) {
+  const rows = [];
+  for await (const batch of batches) rows.push(...batch);
+  return rows;
+}
+
+export const select = async (sql, tables, log = silentLog) => rowsOf(await queryFolder(sql, tables, { log }));
+
+/** The closed orders as canonical lines, and how many are open. */
+export function foldOrders(lines) {
+  const books = new Map();
+  const rows = lines.flatMap((line) => {
+    const term = line.slice(0, line.indexOf(','));
+    if (!books.has(term)) books.set(term, new OrderBook());
+    const bytes = toLines([line]);
+    return fromLines(books.get(term).fold({ lines: bytes, ends: [bytes.length] }).lines);
+  });
+  return { rows, open: [...books.values()].reduce((sum, book) => sum + book.size, 0) };
+}
