@@ -1,12 +1,15 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { UsageError } from '../errors.js';
 import { type Clock, systemClock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
+import { bucketJournal } from './bucket-journal.js';
 import { fileJournal } from './file-journal.js';
 import { unlessMissing } from './file-listing.js';
+import { byFirstRecord, type Source } from './first-record.js';
 import type { Journal } from './journal.js';
 import { Novelties } from './novelties.js';
 import { SeekPoints } from './seek-points.js';
@@ -24,16 +27,79 @@ export interface JournalOptions {
   readonly standardInput?: Readable;
 }
 
+const MAX_WARNINGS = 100;
+
+function onceEach(log: Log): Log['warn'] {
+  const given = new Set<string>();
+  return (message) => {
+    if (given.has(message) || given.size === MAX_WARNINGS) return;
+    given.add(message);
+    log.warn(message);
+  };
+}
+
+/** Whether a folder is laid out as a bucket is, down to `term=N/date=D`. */
+async function isBucketCopy(folder: string, levelsToTerm = ['messages']): Promise<boolean> {
+  const names = await readdir(folder).catch((): string[] => []);
+  if (/^term=\d+$/.test(basename(folder))) return names.some((name) => name.startsWith('date='));
+  const next = names.find((name) => levelsToTerm.includes(name) || /^term=\d+$/.test(name));
+  return next !== undefined && isBucketCopy(join(folder, next), []);
+}
+
+async function kindOf(source: string): Promise<'stream' | 'bucket' | 'files'> {
+  if (source === '-') return 'stream';
+  if (source.startsWith('s3://')) return 'bucket';
+  const stats = await unlessMissing(source, stat(source));
+  if (!stats) {
+    throw new UsageError(`The journal ${source} does not exist.`, {
+      remedy: 'Give a file, a folder, an s3:// prefix, or - for standard input.',
+    });
+  }
+  if (stats.isDirectory()) return (await isBucketCopy(resolve(source))) ? 'bucket' : 'files';
+  return stats.isFile() ? 'files' : 'stream';
+}
+
+/** Sources in the order of their first records. Only the last is followed. */
+function oneAfterAnother(sources: readonly Source[]): Journal {
+  return {
+    rereadable: true,
+    async *read(options = {}) {
+      const heads = await Promise.all(sources.map(async (source) => ({ source, first: await source.firstRecord() })));
+      for (const [index, { source }] of heads.sort(byFirstRecord).entries()) {
+        if (index > 0) yield { kind: 'seam' };
+        yield* source.read({ ...options, follow: options.follow && index === sources.length - 1 });
+      }
+    },
+  };
+}
+
+/** `sources` are files, folders and `s3://` prefixes, or else one pipe: `-` for standard input. */
 export async function openJournal(sources: readonly string[], options: JournalOptions): Promise<Journal> {
   const { term, offsetsFile, log, clock = systemClock } = options;
-  const dialect = { term, novelties: new Novelties(log) };
-  if (sources[0] === '-')
-    return streamJournal(() => options.standardInput ?? process.stdin, 'standard input', dialect, clock);
-  for (const source of sources) {
-    const stats = await unlessMissing(source, stat(source));
-    if (!stats) throw new UsageError(`The journal ${source} does not exist.`);
-    if (stats.isFIFO()) return streamJournal(() => createReadStream(source), source, dialect, clock);
+  const context = { dialect: { term, novelties: new Novelties(log) }, clock, warnOnce: onceEach(log) };
+  const distinct = [...new Set(sources)];
+  if (distinct.length === 0) throw new UsageError('No journal is given.');
+  const kinds = await Promise.all(distinct.map(kindOf));
+
+  const pipe = distinct[kinds.indexOf('stream')];
+  if (pipe !== undefined) {
+    const name = pipe === '-' ? 'standard input' : pipe;
+    if (distinct.length > 1) {
+      throw new UsageError(`Cannot put ${name} in order with other journals.`, { remedy: 'Give a pipe on its own.' });
+    }
+    const isStandardInput = pipe === '-' || pipe === '/dev/stdin';
+    const open = () => (isStandardInput ? (options.standardInput ?? process.stdin) : createReadStream(pipe));
+    return streamJournal(open, name, context.dialect, clock);
   }
-  const seekPoints = offsetsFile === undefined ? undefined : await SeekPoints.open(offsetsFile, log);
-  return fileJournal(sources, { dialect, seekPoints, clock, warnOnce: log.warn });
+
+  const opened: Source[] = [];
+  for (const bucket of distinct.filter((_, index) => kinds[index] === 'bucket')) {
+    opened.push(bucketJournal(await options.openStore(bucket), context));
+  }
+  const paths = distinct.filter((_, index) => kinds[index] === 'files');
+  if (paths.length > 0) {
+    const seekPoints = offsetsFile === undefined ? undefined : await SeekPoints.open(offsetsFile, log);
+    opened.push(fileJournal(paths, { ...context, seekPoints }));
+  }
+  return opened.length === 1 ? opened[0]! : oneAfterAnother(opened);
 }
