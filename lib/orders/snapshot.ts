@@ -1,3 +1,4 @@
+import { endianness } from 'node:os';
 import { crc32 } from 'node:zlib';
 import { WarehouseError } from '../errors.js';
 import type { PackedBucket } from './bucket.js';
@@ -5,12 +6,13 @@ import type { PackedBucket } from './bucket.js';
 /*
  * Little-endian throughout:
  *   header   "EWOB", version (u32), CRC-32 of all that follows (u32), buckets (u32), orders (f64), orphan events (f64)
- *   bucket   entries (u32), compressed bytes (u32), a hash for each entry (u32), the entries' lines in Brotli
+ *   sizes    for each bucket: entries (u32), compressed bytes (u32)
+ *   hashes   for each entry of each bucket (u32)
+ *   bodies   for each bucket: its entries' lines, in raw deflate
  */
 const MAGIC = 'EWOB';
 const VERSION = 1;
-const AT = { version: 4, checksum: 8, bucketCount: 12, size: 16, orphanEvents: 24, buckets: 32 };
-const BUCKET_HEADER_BYTES = 8;
+const AT = { version: 4, checksum: 8, bucketCount: 12, size: 16, orphanEvents: 24, sizes: 32 };
 
 export interface BookContents {
   readonly size: number;
@@ -18,24 +20,33 @@ export interface BookContents {
   readonly buckets: readonly PackedBucket[];
 }
 
-const storedBytes = ({ hashes, compressed }: PackedBucket): number =>
-  BUCKET_HEADER_BYTES + hashes.byteLength + compressed.length;
+/** Turns this machine's words into little-endian ones, or back, in place. */
+const swapIfBigEndian = (bytes: Buffer): Buffer => (endianness() === 'BE' ? bytes.swap32() : bytes);
+
+function readWords(bytes: Buffer, start: number, count: number): Uint32Array {
+  const words = new Uint32Array(count);
+  const target = Buffer.from(words.buffer);
+  bytes.copy(target, 0, start);
+  swapIfBigEndian(target);
+  return words;
+}
 
 export function encodeSnapshot({ size, orphanEvents, buckets }: BookContents): Buffer {
-  const bytes = Buffer.allocUnsafe(buckets.reduce((total, bucket) => total + storedBytes(bucket), AT.buckets));
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const words = new Uint32Array(buckets.reduce((count, { hashes }) => count + 2 + hashes.length, 0));
+  let at = 2 * buckets.length;
+  buckets.forEach(({ hashes, compressed }, index) => {
+    words[2 * index] = hashes.length;
+    words[2 * index + 1] = compressed.length;
+    words.set(hashes, at);
+    at += hashes.length;
+  });
+  const bodies = buckets.map(({ compressed }) => compressed);
+  const bytes = Buffer.concat([Buffer.alloc(AT.sizes), swapIfBigEndian(Buffer.from(words.buffer)), ...bodies]);
   bytes.write(MAGIC, 'latin1');
   bytes.writeUInt32LE(VERSION, AT.version);
   bytes.writeUInt32LE(buckets.length, AT.bucketCount);
   bytes.writeDoubleLE(size, AT.size);
   bytes.writeDoubleLE(orphanEvents, AT.orphanEvents);
-  let at = AT.buckets;
-  for (const { hashes, compressed } of buckets) {
-    at = bytes.writeUInt32LE(hashes.length, at);
-    at = bytes.writeUInt32LE(compressed.length, at);
-    for (let index = 0; index < hashes.length; index++, at += 4) view.setUint32(at, hashes[index]!, true);
-    at += compressed.copy(bytes, at);
-  }
   bytes.writeUInt32LE(crc32(bytes.subarray(AT.bucketCount)), AT.checksum);
   return bytes;
 }
@@ -48,7 +59,7 @@ function unusable(cause: string): WarehouseError {
 
 /** The buckets share `bytes`. */
 export function decodeSnapshot(bytes: Buffer): BookContents {
-  if (bytes.length < AT.buckets || bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) {
+  if (bytes.length < AT.sizes || bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) {
     throw unusable('is damaged: it has no header');
   }
   const version = bytes.readUInt32LE(AT.version);
@@ -56,15 +67,18 @@ export function decodeSnapshot(bytes: Buffer): BookContents {
   if (bytes.readUInt32LE(AT.checksum) !== crc32(bytes.subarray(AT.bucketCount))) {
     throw unusable('is damaged: its checksum does not match');
   }
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const sizes = readWords(bytes, AT.sizes, 2 * bytes.readUInt32LE(AT.bucketCount));
+  const entryCount = sizes.reduce((count, size, index) => (index % 2 === 0 ? count + size : count), 0);
+  const allHashes = readWords(bytes, AT.sizes + sizes.byteLength, entryCount);
   const buckets: PackedBucket[] = [];
-  for (let at = AT.buckets, left = bytes.readUInt32LE(AT.bucketCount); left > 0; left--) {
-    const hashes = new Uint32Array(bytes.readUInt32LE(at));
-    const compressedBytes = bytes.readUInt32LE(at + 4);
-    at += BUCKET_HEADER_BYTES;
-    for (let index = 0; index < hashes.length; index++, at += 4) hashes[index] = view.getUint32(at, true);
-    buckets.push({ hashes, compressed: bytes.subarray(at, at + compressedBytes) });
-    at += compressedBytes;
+  let entry = 0;
+  let at = AT.sizes + sizes.byteLength + allHashes.byteLength;
+  for (let index = 0; index < sizes.length; index += 2) {
+    const hashes = allHashes.subarray(entry, entry + sizes[index]!);
+    const compressed = bytes.subarray(at, at + sizes[index + 1]!);
+    buckets.push({ hashes, compressed });
+    entry += hashes.length;
+    at += compressed.length;
   }
   return { size: bytes.readDoubleLE(AT.size), orphanEvents: bytes.readDoubleLE(AT.orphanEvents), buckets };
 }

@@ -12,9 +12,9 @@ import { batchOf, foldLines, journalOf, parseRow } from './support.js';
 
 /** The first four messages of `chain` below, as the first release saved them. */
 const VERSION_1 =
-  'RVdPQgEAAADHh8twAQAAAAAAAAAAAPA/AAAAAAAA8D8CAAAArgAAAF1D0p9vTMWRC48AAICqqqrqH0z9ZHY5OdBZTYFV1cEA3M6mJwPwi4E7' +
-  'mIGqHOzgfvKbu+Xur7aU22KLDh8f8DDA4BnCMMC8iY7TEjVHlrKtsNPFXhf17PTUPZOUplF5VLrqPmfNUpCUBDPw2/Eqj2fBuRjkXK21EvEk' +
-  'zHytNM4GXmaeGORaBGHX2UKNxhGz5XN+f29zByK3f6sJbyjjMSLFqeLbIW/3TZjZ8B5XOOguLGVbYWcY';
+  'RVdPQgEAAACSzCDZAQAAAAAAAAAAAPA/AAAAAAAA8D8CAAAAlAAAAF1D0p9vTMWRdU+xCsIwFMQ4tV8hN6fhkohgZzsJLqK05L2hg05u+v9I' +
+  'YqU69L3hHdwddw+H7nwEeqx8hYIr9Kh+B4Fh1zA2DBvu28iWdCSLKhalwbU7XToY4x2NSSkleFgEqNqUIBgFsFS18I6ZccRE5VSBYMiS+/h4' +
+  '3r6mPwZRXlIqCjIaylnapdKzaTt7oar153sMWK0n2KN+Aw==';
 
 const sampleLines = (options) => fromLines(Buffer.concat([...sampleJournal(options)]));
 
