@@ -29,7 +29,9 @@ const lists = new AvroFiles<ManifestFile>(fieldNames(MANIFEST_LIST_SCHEMA));
 const VERSION_1_DEFAULTS = { content: 0, sequence_number: 0, min_sequence_number: 0 };
 
 export async function decodeManifestList(body: Buffer): Promise<ManifestFile[]> {
-  return (await lists.decode(body)).map((manifest) => ({ ...VERSION_1_DEFAULTS, ...manifest }));
+  return (await lists.decode(body)).map((each) =>
+    each.content === undefined ? { ...VERSION_1_DEFAULTS, ...each } : each,
+  );
 }
 
 export function encodeManifestList(manifests: readonly ManifestFile[], snapshot: Snapshot): Promise<Buffer> {
