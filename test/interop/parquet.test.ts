@@ -1,7 +1,9 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { trinoType } from '../../lib/glue/types.js';
 import { TABLES } from '../../lib/model/columns.js';
 import {
   decode,
@@ -14,7 +16,10 @@ import {
   linesOf,
   saved,
 } from '../formats/parquet/fixtures.js';
+import { tempFolder } from '../support/files.js';
+import { fromLines } from '../support/messages.js';
 import { serverBinary } from './servers/process.js';
+import { startTrino } from './servers/trino.js';
 
 const { messages, orders } = TABLES;
 
@@ -121,5 +126,57 @@ describe("we read pyarrow's rewrite of a file", () => {
       options,
     );
     expect((await decode(format, readFileSync(copy))).toString()).toBe(lines.toString());
+  });
+});
+
+describe("Trino's Hive connector, on which Athena is built", () => {
+  const format = formatOf('plain');
+  const EXTREMES = [
+    { Symbol: '\uffff', LimitPrice: '0.000000000127' },
+    { Symbol: '😀'.repeat(70), LimitPrice: '-0.000000000129' },
+    { Symbol: '\u{10ffff}'.repeat(300), LimitPrice: LARGEST },
+    { Symbol: 'z', LimitPrice: `-${LARGEST}` },
+  ];
+  const files = [fullRows(messages, 700), fullRows(messages, 700, 9)].map((rows) => fullLines(messages, rows));
+  files.push(linesOf(EXTREMES.slice(0, 2)), linesOf(EXTREMES.slice(2)));
+  let trino: Awaited<ReturnType<typeof startTrino>>;
+  let theirs: string;
+  const query = (sql) => trino.query(sql, { catalog: 'hive', schema: 'ember' });
+
+  beforeAll(async () => {
+    const ours = tempFolder();
+    for (const [index, lines] of files.entries()) {
+      writeFileSync(join(ours, `${index}.parquet`), (await encode(format, lines)).body);
+    }
+    theirs = tempFolder();
+    const hive = {
+      'connector.name': 'hive',
+      'hive.metastore': 'file',
+      'hive.metastore.catalog.dir': `file://${theirs}`,
+      'hive.security': 'allow-all',
+    };
+    trino = await startTrino({ catalogs: { hive } });
+    const columns = messages.columns.map(({ name, type }) => `"${name}" ${trinoType(type, 'parquet')}`);
+    await query('CREATE SCHEMA ember');
+    await query(`CREATE TABLE ours (${columns}) WITH (format = 'PARQUET', external_location = 'file://${ours}')`);
+  });
+
+  afterAll(() => trino?.stop());
+
+  test('finds extreme values with an equality filter', async () => {
+    for (const { Symbol: symbol, LimitPrice: price } of EXTREMES) {
+      const filter = `Symbol = '${symbol}' AND LimitPrice = DECIMAL '${price}'`;
+      expect(await query(`SELECT count(*) FROM ours WHERE ${filter}`)).toEqual([['1']]);
+    }
+  });
+
+  test('copies every value of every column into a file that we read back unchanged', async () => {
+    await query("CREATE TABLE copy WITH (format = 'PARQUET') AS SELECT * FROM ours");
+    const copied = [];
+    const folder = join(theirs, 'ember/copy');
+    for (const name of readdirSync(folder).filter((each) => !each.startsWith('.'))) {
+      copied.push(...fromLines(await decode(format, readFileSync(join(folder, name)))));
+    }
+    expect(copied.sort()).toEqual(files.flatMap(fromLines).sort());
   });
 });
