@@ -10,7 +10,10 @@ import { fingerprintOf, type SeekPoint, type SeekPoints, type TermSpan } from '.
 import { chunksOf, extendTail, FileChanged, readBefore } from './stored-file.js';
 import { type Chunks, textOf } from './text.js';
 
-export type JournalFile = ListedFile & FileHead;
+export interface JournalFile extends ListedFile, FileHead {
+  /** No longer among the sources, but still open. */
+  readonly isGone: boolean;
+}
 
 export interface Reading {
   readonly handle: FileHandle;
@@ -48,6 +51,10 @@ export class FileCursor {
   ) {
     this.offset = start;
     this.checkedFrom = start;
+  }
+
+  get hasMoved(): boolean {
+    return this.offset > this.start;
   }
 
   /** For another file that may hold the same content. */
@@ -103,7 +110,7 @@ export class FileCursor {
       advance();
       // The cursor stays before a torn last line, so that the line is read whole if it is ever finished.
       if (isFinal) yield* this.noted(reader.end());
-      if (!file.seekable && isFinal) point = this.pointAt(file.size, await readBefore(handle, file.size));
+      if (!file.seekable && reader.isAtRest) point = this.pointAt(file.size, await readBefore(handle, file.size));
     } finally {
       keepPoint();
     }
@@ -140,7 +147,7 @@ export class FileCursor {
   private async unreadText({ handle, file, isFinal, onRead }: Reading): Promise<Chunks> {
     const { start, size: end } = file;
     if (start !== this.start) throw new OtherContent();
-    if (this.offset === start || !file.seekable || this.isCopy) {
+    if (!this.hasMoved || !file.seekable || this.isCopy) {
       return this.afterWhatWasRead(textOf(chunksOf(handle, { start, end, onRead }), file.path, { mayGrow: !isFinal }));
     }
     const before = await readBefore(handle, this.offset);

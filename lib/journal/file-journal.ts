@@ -80,9 +80,10 @@ class FileRead {
 
     const identities = new Map(this.files.map(({ inode, first }) => [inode, first?.hash]));
     for (const [inode, { cursor }] of this.progress) {
-      if (identities.has(inode) && (!cursor.identity || cursor.identity === identities.get(inode))) continue;
+      const isSame = cursor.identity === identities.get(inode) || (!cursor.identity && cursor.hasMoved);
+      if (identities.has(inode) && isSame) continue;
       this.progress.delete(inode);
-      this.retired = [cursor, ...this.retired].slice(0, MAX_RETIRED_CURSORS);
+      if (cursor.identity) this.retired = [cursor, ...this.retired].slice(0, MAX_RETIRED_CURSORS);
     }
     const present = new Set(identities.values());
     const lost = unread.find((file) => !present.has(file.first!.hash) && !this.cursorOfSameContent(file));
@@ -101,7 +102,7 @@ class FileRead {
       const onRead = (offset: number) => this.options.onProgress?.(bytesBefore + offset, totalBytes);
       const isStill = this.earlierStamps.get(file.inode) === file.stamp;
       const isSuperseded = file.first !== undefined && file !== newest;
-      const isFinal = !this.options.follow || (isSuperseded && isStill);
+      const isFinal = !this.options.follow || (isSuperseded && (isStill || file.isGone));
       const done = this.progress.get(file.inode)?.done;
       const isDone = done?.stamp === file.stamp && (done.isFinal || !isFinal);
       if (!isDone && (isStill || !this.isCopyOfPresentFile(file))) yield* this.readFile(file, isFinal, onRead);

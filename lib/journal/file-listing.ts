@@ -1,7 +1,7 @@
 import type { BigIntStats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { inodeOf, isMissing, unreadable } from './stored-file.js';
+import { inodeOf, unlessMissing } from './stored-file.js';
 
 export interface ListedFile {
   readonly path: string;
@@ -18,14 +18,6 @@ const MAX_LISTINGS = 5;
 export function describeFile(path: string, stats: BigIntStats, isNamed: boolean): ListedFile {
   const stamp = `${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
   return { path, inode: inodeOf(stats), size: Number(stats.size), stamp, isNamed };
-}
-
-/** Gives `undefined` for what is gone: a file may be renamed at any moment. */
-export function unlessMissing<T>(path: string, call: Promise<T>): Promise<T | undefined> {
-  return call.catch((error) => {
-    if (isMissing(error)) return undefined;
-    throw unreadable(path, error);
-  });
 }
 
 async function listOnce(sources: readonly string[]): Promise<ListedFile[]> {

@@ -43,7 +43,8 @@ export class FileSurvey {
   private async survey(held: HeldFile | undefined): Promise<JournalFile[]> {
     this.listed = await listFiles(this.sources, this.listed);
     const listed = [...this.listed];
-    if (held && !listed.some(({ inode }) => inode === held.file.inode)) {
+    const isHeldGone = held !== undefined && !listed.some(({ inode }) => inode === held.file.inode);
+    if (isHeldGone) {
       listed.unshift(describeFile(held.file.path, await held.handle.stat({ bigint: true }), false));
     }
     const heads = await pMap(listed, (file) => this.headOf(file, held), { concurrency: HEADS_AT_A_TIME });
@@ -52,7 +53,7 @@ export class FileSurvey {
     const hasJournal = heads.some((head) => !(head instanceof WrongInputError));
     const files = listed.flatMap((file, index) => {
       const head = heads[index]!;
-      if (!(head instanceof WrongInputError)) return [{ ...file, ...head }];
+      if (!(head instanceof WrongInputError)) return [{ ...file, ...head, isGone: isHeldGone && index === 0 }];
       // A stray file that turns up in the folder does not stop a live feed. Any records in it show as a gap.
       const isStray = !this.isFirst || (head.isPlainText && (hasJournal || this.mayGrow));
       if (file.isNamed || !isStray) throw head;

@@ -8,11 +8,11 @@ import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
 import { bucketJournal } from './bucket-journal.js';
 import { fileJournal } from './file-journal.js';
-import { unlessMissing } from './file-listing.js';
 import { byFirstRecord, type Source } from './first-record.js';
 import type { Journal } from './journal.js';
 import { Novelties } from './novelties.js';
 import { SeekPoints } from './seek-points.js';
+import { unlessMissing } from './stored-file.js';
 import { streamJournal } from './stream-journal.js';
 
 export interface JournalOptions {

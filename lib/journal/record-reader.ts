@@ -21,6 +21,7 @@ import {
   ObjectScanner,
   OPEN_BRACE,
   OPEN_BRACKET,
+  skipBlanks,
   skipSpace,
 } from './json-syntax.js';
 import { MAX_BYTES_WITHOUT_MESSAGE, MAX_RECORD_BYTES, MAX_REJECTS_IN_A_ROW, MIB } from './limits.js';
@@ -72,6 +73,11 @@ export class RecordReader {
     this.collector = new EventCollector(file, dialect.novelties);
   }
 
+  /** Whether the text could end here with nothing left to reject. */
+  get isAtRest(): boolean {
+    return this.pending.length === 0 && !this.place.inArray;
+  }
+
   *push(chunk: Buffer): Generator<JournalEvent> {
     // Only the line that straddles two chunks is copied.
     const split = this.pending.length > 0 ? chunk.indexOf(NEWLINE) + 1 : 0;
@@ -97,7 +103,7 @@ export class RecordReader {
     try {
       const consumed = this.consume(bytes, ahead);
       this.pending = bytes.subarray(consumed);
-      this.onConsumed?.(bytes.subarray(0, consumed));
+      if (consumed > 0) this.onConsumed?.(bytes.subarray(0, consumed));
     } finally {
       // What came before an error is still given.
       yield* this.collector.take();
@@ -142,15 +148,8 @@ export class RecordReader {
     const { place } = this;
     const byte = bytes[at];
     if (byte === OPEN_BRACE) return this.record(bytes, at, ahead);
-    if (byte === NEWLINE) {
-      let end = at + 1;
-      while (isBlank(bytes[end])) end++;
-      if (end === bytes.length && end > at + 1 && end - at < BOUNDARY_BYTES && ahead === 'more') return UNDECIDED;
-      place.line++;
-      place.indent = end - at - 1;
-      return end;
-    }
-    if (isBlank(byte) || byte === COMMA) return at + 1;
+    if (byte === NEWLINE) return this.lineBreaks(bytes, at, ahead);
+    if (isBlank(byte) || byte === COMMA) return skipBlanks(bytes, at + 1);
     if (byte === CLOSE_BRACKET && place.inArray) {
       place.inArray = false;
       return at + 1;
@@ -165,6 +164,17 @@ export class RecordReader {
     }
     if (BYTE_ORDER_MARK.equals(bytes.subarray(at, at + 3))) return at + 3;
     return this.broken(bytes, at, ahead, 'not a JSON object');
+  }
+
+  private lineBreaks(bytes: Buffer, start: number, ahead: Ahead): number {
+    let lineStart = start;
+    while (bytes[lineStart] === NEWLINE) lineStart++;
+    const end = skipBlanks(bytes, lineStart);
+    const indent = end - lineStart;
+    if (end === bytes.length && indent > 0 && indent < BOUNDARY_BYTES && ahead === 'more') return UNDECIDED;
+    this.place.line += lineStart - start;
+    this.place.indent = indent;
+    return end;
   }
 
   private record(bytes: Buffer, start: number, ahead: Ahead): number {

@@ -1,21 +1,19 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { WarehouseError } from '../errors.js';
+import { explainFileError, hasCode } from '../store/file-errors.js';
 import { CHUNK_BYTES } from './limits.js';
 import type { Chunks } from './text.js';
 
 /** How much of what was read before must still be there. It spans a few records, so it holds sequence numbers. */
-export const TAIL_BYTES = 4096;
+const TAIL_BYTES = 4096;
 
 /** A file was renamed, truncated or replaced while it was in use. The files must be listed again. */
 export class FileChanged extends Error {}
 
-export const isMissing = (error: unknown): boolean =>
-  ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
-
-export function unreadable(path: string, cause: unknown): WarehouseError {
-  return new WarehouseError(`Cannot read ${path}: ${(cause as NodeJS.ErrnoException).code ?? cause}.`, {
-    remedy: 'Check that this user may read it, and that its disk is sound.',
-    cause,
+/** Gives `undefined` for what is gone: a file may be renamed at any moment. */
+export function unlessMissing<T>(path: string, call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error) => {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw explainFileError(error, 'read', path);
   });
 }
 
@@ -23,11 +21,9 @@ export const inodeOf = ({ dev, ino }: { dev: bigint; ino: bigint }): string => `
 
 /** Opens `path`, which must still be the file that was listed. */
 export async function openListed(path: string, inode: string): Promise<FileHandle> {
-  const handle = await open(path).catch((error) => {
-    throw isMissing(error) ? new FileChanged() : unreadable(path, error);
-  });
-  if (inodeOf(await handle.stat({ bigint: true })) === inode) return handle;
-  await handle.close();
+  const handle = await unlessMissing(path, open(path));
+  if (handle && inodeOf(await handle.stat({ bigint: true })) === inode) return handle;
+  await handle?.close();
   throw new FileChanged();
 }
 
