@@ -5,8 +5,8 @@ import { readOutputs, type StackDescription } from './stack-outputs.js';
 export type { StackDescription };
 
 /** Finds a deployed warehouse from its pipeline stack's outputs. A stack's ARN also says which region to look in. */
-export async function describeStack(name: string): Promise<StackDescription> {
-  const region = /^arn:[^:]+:cloudformation:([^:]+):/.exec(name)?.[1];
+export async function describeStack(name: string, defaultRegion?: string): Promise<StackDescription> {
+  const region = /^arn:[^:]+:cloudformation:([^:]+):/.exec(name)?.[1] ?? defaultRegion;
   const client = new CloudFormationClient({ region });
   try {
     const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: name })).catch((error: unknown) => {

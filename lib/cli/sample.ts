@@ -6,6 +6,7 @@ import { parseCount } from '../config/units-of-measure.js';
 import { UsageError } from '../errors.js';
 import { NEWLINE } from '../model/json-values.js';
 import { explainFileError } from '../store/file-errors.js';
+import { countBetween } from './arguments.js';
 import { plural, say, showProgress, writeResult } from './terminal.js';
 
 interface Options {
@@ -20,12 +21,6 @@ interface Options {
 const MAX_RATE = 1_000_000;
 const LATEST_MS = Date.UTC(9000, 0, 1);
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(Z|[+-]\d\d:\d\d)?)?$/;
-
-const countBetween = (low: number, high: number) => (text: string) => {
-  const count = parseCount(text);
-  if (count !== undefined && count >= low && count <= high) return count;
-  throw new InvalidArgumentError(`Give a whole number from ${low} to ${high}.`);
-};
 
 function parseRate(text: string): number {
   const rate = parseCount(text) ?? Number(text);

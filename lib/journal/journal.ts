@@ -33,8 +33,11 @@ export type JournalEvent =
 export interface ReadOptions {
   /** Never end: give `idle` at the end of the input, then whatever is added. Standard input ends when it closes. */
   readonly follow?: boolean;
-  /** Whether the records of `term` from `first` to `last`, both included, may be passed over unread. */
-  readonly isLoaded?: (term: number, first: number, last: number) => boolean;
+  /**
+   * Whether the records of `term` from `first` to `last`, both included, may be passed over unread. `isByName`: only
+   * an object's name gives these numbers, so its `skipped` event will have no hashes.
+   */
+  readonly isLoaded?: (term: number, first: number, last: number, isByName?: boolean) => boolean;
   /** Told how much of the input is done, in bytes as stored. `total` is unknown for standard input. */
   readonly onProgress?: (done: number, total: number | undefined) => void;
 }

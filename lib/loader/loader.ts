@@ -56,12 +56,13 @@ export class Loader {
       this.terms.delete(term);
     }
     for (const term of terms) {
+      if (shouldStop()) result.dueInMs = 0;
+      if (result.dueInMs === 0) break;
       if (!this.terms.has(term)) this.terms.set(term, new TermLoader(context, term));
       const dueInMs = await this.terms
         .get(term)!
         .advance({ checkpoint, committer, isOver: term < newestTerm, shouldStop });
       if (dueInMs !== undefined) result.dueInMs = Math.min(dueInMs, result.dueInMs ?? Infinity);
-      if (dueInMs === 0) break;
     }
     if (checkpoint.value.problem) await checkpoint.update({ problem: undefined });
   }

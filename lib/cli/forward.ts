@@ -1,0 +1,52 @@
+import { Command } from 'commander';
+import { UsageError } from '../errors.js';
+import type { Warehouse } from '../warehouse/warehouse.js';
+import { addInputOptions, feedJournal, type InputOptions } from './input.js';
+import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
+import { formatCount } from './terminal.js';
+
+export interface StreamOptions {
+  readonly stream?: string;
+}
+
+/** The stream that the flag, the stack or the configuration names, if any does. */
+export function streamOf({ stack, unit }: Warehouse, options: StreamOptions) {
+  const streamName = options.stream ?? stack?.streamName ?? unit?.stream;
+  return streamName === undefined
+    ? undefined
+    : { streamName, region: stack?.region ?? unit?.region ?? unit?.s3?.region };
+}
+
+async function forwardJournal(sources: string[], options: InputOptions & TargetOptions & StreamOptions): Promise<void> {
+  const warehouse = await openTarget(options);
+  const named = streamOf(warehouse, options);
+  if (!named) {
+    throw new UsageError('No Kinesis stream is named.', {
+      remedy: 'Use --stack NAME, or add --stream NAME. To load a warehouse with no stream, use `run`.',
+    });
+  }
+  const [{ kinesisStream }, { forward }, { readProgress }] = await Promise.all([
+    import('../aws/kinesis-stream.js'),
+    import('../forwarder/forwarder.js'),
+    import('../staging/progress.js'),
+  ]);
+  await feedJournal(
+    { sources, options, warehouse },
+    (input) => forward({ ...input, stream: kinesisStream(named), readProgress: () => readProgress(warehouse.state) }),
+    ({ streamBytes }) => [`  ${formatCount(streamBytes)} bytes sent to the stream.`],
+  );
+}
+
+export function forwardCommand(): Command {
+  const command = new Command('forward').description('send a journal to Kinesis, and wait until it is committed');
+  return addInputOptions(addTargetOptions(command))
+    .option('--stream <name>', 'the Kinesis stream, if no stack or configuration names it')
+    .addHelpText(
+      'after',
+      `
+Examples:
+  ember-warehouse forward /var/ember/export --stack EmberWarehouse --follow
+  ember-warehouse forward journal.jsonl.gz --warehouse s3://history/ember --stream ember-journal`,
+    )
+    .action(forwardJournal);
+}

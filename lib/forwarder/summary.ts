@@ -1,0 +1,21 @@
+/** What one run of the forwarder did. */
+export class ForwardSummary {
+  /** Everything that was read is committed by every awaited loader that is not stalled. */
+  complete = false;
+  /** Records sent for the first time in this run. */
+  sent = 0;
+  /** Records read, of which the warehouse already had every one. What was passed over unread is not counted. */
+  alreadyLoaded = 0;
+  /** Exact repeats of earlier records, which were dropped. */
+  replayed = 0;
+  /** Messages that are not one of the 19 order types. */
+  control = 0;
+  rejected = 0;
+  /** Times that a missing range was sent again. */
+  resends = 0;
+  streamBytes = 0;
+  /** The gaps that loaders were told to cross. */
+  gaps = 0;
+  /** Each thing that the operator must look at. Any of them makes the exit status 3. */
+  readonly attention: string[] = [];
+}

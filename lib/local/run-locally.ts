@@ -1,0 +1,71 @@
+import pMap from 'p-map';
+import type { LoaderSettings } from '../config/settings.js';
+import type { Table } from '../formats/table.js';
+import { forward } from '../forwarder/forwarder.js';
+import type { ForwardOptions } from '../forwarder/options.js';
+import type { FrameStream } from '../forwarder/stream.js';
+import type { ForwardSummary } from '../forwarder/summary.js';
+import { assertAdopted, registerLoader } from '../loader/registry.js';
+import { keepHouse } from '../staging/housekeeping.js';
+import { ingest } from '../staging/ingest.js';
+import type { Store } from '../store/store.js';
+import { LoaderTask, type LoaderTotals } from './loader-task.js';
+
+/** A direct call loses nothing and takes no time, so there is little to wait for. */
+const DIRECT_TIMING = { lingerMs: 200, pollMs: 500, finalPollMs: 40, resendAfterMs: 500, stopWithinMs: 60_000 };
+
+export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders'> {
+  readonly state: Store;
+  readonly loaders: readonly { readonly settings: LoaderSettings; readonly table: Table }[];
+}
+
+export interface LocalSummary extends ForwardSummary {
+  readonly loaders: readonly LoaderTotals[];
+}
+
+/** The whole pipeline in one process: the same forwarder, ingest and loaders, with a call in place of Kinesis. */
+export async function runLocally({ state, loaders, ...options }: LocalOptions): Promise<LocalSummary> {
+  const { clock, log } = options;
+  for (const { settings, table } of loaders)
+    await assertAdopted(await registerLoader({ state, table, settings }), table);
+  const tasks = loaders.map((loader) => new LoaderTask({ ...loader, state, clock, log }));
+  for (const task of tasks) await task.catchUpWithTable();
+
+  let failure: { error: unknown } | undefined;
+  const throwIfFailed = () => {
+    if (failure) throw failure.error;
+  };
+  const running = tasks.map((task) =>
+    task.run().catch((error: unknown) => {
+      failure ??= { error };
+    }),
+  );
+  const stream: FrameStream = {
+    async put(frames) {
+      throwIfFailed();
+      await pMap(frames, (frame) => ingest(state, frame, clock), { concurrency: 8 });
+      for (const task of tasks) task.wake();
+      return frames.map(() => true);
+    },
+  };
+  const readProgress = async () => {
+    throwIfFailed();
+    return keepHouse({ state, clock, log });
+  };
+
+  const stopLoaders = (how: 'finishing' | 'cancelled') => {
+    for (const task of tasks) task.stop(how);
+    return Promise.all(running);
+  };
+
+  const awaitedLoaders = loaders.map(({ settings }) => settings.id);
+  const timing = { ...DIRECT_TIMING, ...options.timing };
+  const summary = await forward({ ...options, stream, readProgress, awaitedLoaders, timing }).catch(async (error) => {
+    await stopLoaders('cancelled');
+    throw error;
+  });
+  await stopLoaders(summary.complete ? 'finishing' : 'cancelled');
+  throwIfFailed();
+  if (summary.complete) await keepHouse({ state, clock, log });
+  return { ...summary, loaders: tasks.map(({ totals }) => totals) };
+}

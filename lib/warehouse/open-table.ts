@@ -1,0 +1,44 @@
+import { resolveLoaderSecrets } from '../config/secrets.js';
+import type { LoaderSettings } from '../config/settings.js';
+import type { FileFormat } from '../formats/format.js';
+import { jsonFormat } from '../formats/json-format.js';
+import { ObjectTable, type PartitionCatalog } from '../formats/plain-table.js';
+import type { Table } from '../formats/table.js';
+import { TABLES } from '../model/columns.js';
+import type { Clock, Random } from '../runtime/clock.js';
+import type { Log } from '../runtime/log.js';
+import { openStore } from '../store/open-store.js';
+import { subStore } from '../store/sub-store.js';
+import { absoluteLocation } from './locations.js';
+
+export interface TableContext {
+  /** What a relative location lies under. */
+  readonly warehouseLocation: string;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Log;
+  readonly partitions?: PartitionCatalog;
+}
+
+async function plainFormat({ format, table, compression }: LoaderSettings): Promise<FileFormat> {
+  if (format === 'json') return jsonFormat;
+  const { parquetFormat } = await import('../formats/parquet/parquet-format.js');
+  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } });
+}
+
+/** Opens a loader's table, and creates nothing. */
+export async function openTable(configured: LoaderSettings, context: TableContext): Promise<Table> {
+  const settings = await resolveLoaderSecrets(configured);
+  const location = absoluteLocation(settings.location, context.warehouseLocation);
+  if (settings.format === 'iceberg') {
+    const { openIcebergTable } = await import('./open-iceberg.js');
+    return openIcebergTable({ ...settings, location }, context);
+  }
+  // Through the warehouse's own store, a folder's half-written files lie outside the table.
+  const store =
+    location === settings.location
+      ? await openStore(location, settings.s3)
+      : subStore(await openStore(context.warehouseLocation, settings.s3), settings.location);
+  const { storageClass } = settings;
+  return new ObjectTable(store, await plainFormat(settings), { storageClass, partitions: context.partitions });
+}
