@@ -1,5 +1,5 @@
 import { MESSAGE, MESSAGE_COLUMNS, TABLES } from '../model/columns.js';
-import { NO_MATCH } from '../model/json-values.js';
+import { NEWLINE, NO_MATCH } from '../model/json-values.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { messageTypeAt } from '../model/message-types.js';
 import { MAX_LINE_BYTES } from '../model/records.js';
@@ -8,6 +8,8 @@ import type { Novelties } from './novelties.js';
 import { isPaddedWithZeros } from './timestamps.js';
 
 const TIME_COLUMNS = MESSAGE_COLUMNS.flatMap(({ type }, index) => (type === 'timestamp' ? [index] : []));
+const CARRIAGE_RETURN = 0x0d;
+const MAX_CRLF_LINE_BYTES = 8192;
 const FIRST_SLAB_BYTES = 16 * 1024;
 
 /** Shared, because it is costly to build, and no reader waits between loading it and using it. */
@@ -53,7 +55,8 @@ export class EventCollector {
   /** Takes the line at `start` if it is canonical and ends by `limit`. Gives the next line's offset, or `NO_MATCH`. */
   addCanonical(bytes: Buffer, start: number, limit: number, line: number): number {
     const end = scan(bytes, start);
-    if (end === NO_MATCH || end > limit || end - start > MAX_LINE_BYTES || !needsNoChange()) return NO_MATCH;
+    if (end === NO_MATCH) return this.addWithoutCarriageReturn(bytes, start, limit, line);
+    if (end > limit || end - start > MAX_LINE_BYTES || !needsNoChange()) return NO_MATCH;
     if (this.source === this.slab && this.sequences.length > 0) {
       // Copying keeps a mixture of canonical and rewritten lines in one batch.
       const slabStart = this.reserve(end - start);
@@ -65,10 +68,10 @@ export class EventCollector {
     return end;
   }
 
-  /** Takes a canonical line in Latin-1. */
-  addRewritten(text: string, line: number): void {
-    const start = this.reserve(text.length);
-    this.slab.write(text, start, 'latin1');
+  /** Takes a copy of a canonical line. */
+  addRewritten(bytes: Buffer, line: number): void {
+    const start = this.reserve(bytes.length);
+    this.slab.set(bytes, start);
     if (scan(this.slab, start) !== this.slabUsed) throw new Error(`${this.file}:${line} was rewritten wrongly.`);
     this.addScanned(this.slab, start, this.slabUsed, line);
   }
@@ -81,6 +84,22 @@ export class EventCollector {
   take(): JournalEvent[] {
     this.closeBatch();
     return this.events.splice(0);
+  }
+
+  /** A line that is canonical but for its CRLF is worth a copy: the general parser takes several times as long. */
+  private addWithoutCarriageReturn(bytes: Buffer, start: number, limit: number, line: number): number {
+    if (bytes[limit - 2] !== CARRIAGE_RETURN) return NO_MATCH;
+    const length = bytes.subarray(start, start + MAX_CRLF_LINE_BYTES).indexOf(NEWLINE);
+    if (length < 0 || bytes[start + length - 1] !== CARRIAGE_RETURN) return NO_MATCH;
+    const slabStart = this.reserve(length);
+    bytes.copy(this.slab, slabStart, start, start + length);
+    this.slab[this.slabUsed - 1] = NEWLINE;
+    if (scan(this.slab, slabStart) !== this.slabUsed || !needsNoChange()) {
+      this.slabUsed = slabStart;
+      return NO_MATCH;
+    }
+    this.addScanned(this.slab, slabStart, this.slabUsed, line);
+    return start + length + 1;
   }
 
   private reserve(length: number): number {

@@ -2,12 +2,15 @@
  * Respells values. JSON is held here as Latin-1 strings, one character a byte, so that text is carried over as it
  * was spelled and never decoded.
  */
-import { ABSENT_INT, type ColumnType } from '../model/columns.js';
+import { ABSENT_INT, type Column, type ColumnType } from '../model/columns.js';
 import { attributesEnd, booleanEnd, decimalEnd, intEnd, longEnd, timestampEnd } from '../model/json-values.js';
+import { MAX_LINE_BYTES } from '../model/records.js';
 import { canonicalTimestamp, isPaddedWithZeros } from './timestamps.js';
 
 /** Why a record cannot be used. The message names fields, never values. */
 export class UnusableRecord extends Error {}
+
+export const TOO_LONG = `the record is longer than the limit of ${MAX_LINE_BYTES / 1024} KiB`;
 
 export const ABSENT: Readonly<Record<ColumnType, string>> = {
   long: 'null',
@@ -119,8 +122,7 @@ const EXPECTED: Record<ColumnType, string> = {
 };
 
 /** The canonical spelling of a valid JSON value that is not spelled so yet. */
-export function respell(name: string, type: ColumnType, json: string): string {
-  if (json === 'null' || json === '""') return ABSENT[type];
+export function respell({ name, type }: Column, json: string): string {
   const canonical = RESPELL[type](json);
   if (canonical === undefined) throw new UnusableRecord(`${name} is not ${EXPECTED[type]}`);
   return canonical;

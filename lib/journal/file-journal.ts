@@ -137,7 +137,8 @@ class FileRead {
       yield* this.readOpenFile({ handle, file, isFinal, onRead });
     } catch (error) {
       if (!(error instanceof TruncatedGzipError && this.options.follow)) throw error;
-      if (isFinal) this.context.warnOnce(`${error.message} Its other records are read if it is completed.`);
+      const isCopy = this.files.some((other) => other !== file && other.first?.hash === file.first?.hash);
+      if (isFinal && !isCopy) this.context.warnOnce(`${error.message} Its other records are read if it is completed.`);
     } finally {
       if (handle !== this.held?.handle) await handle.close();
     }

@@ -1,4 +1,13 @@
-import { CLOSE_BRACE, COMMA, NEWLINE, NO_MATCH, QUOTE, stringEnd } from '../model/json-values.js';
+import {
+  booleanEnd,
+  CLOSE_BRACE,
+  COMMA,
+  decimalEnd,
+  NEWLINE,
+  NO_MATCH,
+  QUOTE,
+  stringEnd,
+} from '../model/json-values.js';
 import { MAX_DEPTH } from './limits.js';
 
 export const OPEN_BRACE = 0x7b;
@@ -6,7 +15,7 @@ export const OPEN_BRACKET = 0x5b;
 export const CLOSE_BRACKET = 0x5d;
 const COLON = 0x3a;
 
-const LITERAL = /^(?:null|true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const IS_LITERAL_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => +/[\w.+-]/.test(String.fromCharCode(byte)));
 
 export const isBlank = (byte: number | undefined): boolean => byte === 0x20 || byte === 0x09 || byte === 0x0d;
@@ -33,6 +42,8 @@ export const isPrettyAt = (bytes: Buffer, start: number): boolean => bytes[skipB
 export class ObjectScanner {
   /** Four offsets for each member of the object last scanned: its key's start and end, then its value's. */
   readonly spans: number[] = [];
+  /** The rest of `spans` is left over from earlier objects. */
+  spanCount = 0;
   /** After a failure: what is wrong, where, and the offsets of the key in whose value, if any. */
   failure = { cause: '', at: 0, keyStart: 0, keyEnd: 0 };
 
@@ -43,7 +54,7 @@ export class ObjectScanner {
   scan(bytes: Buffer, start: number): number {
     this.bytes = bytes;
     this.isPretty = isPrettyAt(bytes, start);
-    this.spans.length = 0;
+    this.spanCount = 0;
     return this.objectEnd(start, 1);
   }
 
@@ -67,7 +78,12 @@ export class ObjectScanner {
         Object.assign(this.failure, { keyStart: at, keyEnd });
         return NO_MATCH;
       }
-      if (depth === 1) this.spans.push(at, keyEnd, valueStart, valueEnd);
+      if (depth === 1) {
+        this.spans[this.spanCount++] = at;
+        this.spans[this.spanCount++] = keyEnd;
+        this.spans[this.spanCount++] = valueStart;
+        this.spans[this.spanCount++] = valueEnd;
+      }
       at = skipSpace(bytes, valueEnd);
       if (bytes[at] === CLOSE_BRACE) return at + 1;
       if (bytes[at] !== COMMA) return this.fail(at, 'a comma or a closing brace is expected');
@@ -109,9 +125,10 @@ export class ObjectScanner {
     const { bytes } = this;
     let end = start;
     while (IS_LITERAL_BYTE[bytes[end] ?? 0]) end++;
-    if (end - start === 4 && bytes.readUInt32BE(start) === 0x6e756c6c) return end;
+    const isNull = end - start === 4 && bytes.readUInt32BE(start) === 0x6e756c6c;
+    if (isNull || decimalEnd(bytes, start) === end || booleanEnd(bytes, start) === end) return end;
     const word = bytes.toString('latin1', start, end);
-    if (LITERAL.test(word)) return end;
+    if (NUMBER.test(word)) return end;
     return this.fail(start, /^[+-]?(nan|inf)/i.test(word) ? 'the number is not finite' : 'a JSON value is expected');
   }
 }

@@ -1,154 +1,163 @@
 import { MESSAGE, MESSAGE_COLUMNS } from '../model/columns.js';
-import { MESSAGE_TYPES } from '../model/message-types.js';
-import { ABSENT, compact, decodeText, isCanonicalValue, respell, UnusableRecord } from './field-values.js';
+import { digitsValue, QUOTE } from '../model/json-values.js';
+import { MESSAGE_TYPES, messageTypeAt } from '../model/message-types.js';
+import { compact, decodeText, isCanonicalValue, respell, UnusableRecord } from './field-values.js';
+import type { ObjectScanner } from './json-syntax.js';
+import { type Key, keyAt } from './keys.js';
+import { LineWriter } from './line-writer.js';
 import { nameForLog } from './novelties.js';
 
 export type Normalised =
-  /** `line` is canonical, in Latin-1, with its newline. */
-  | { readonly kind: 'message'; readonly line: string; readonly unknownFields: readonly string[] }
+  /** `line` is canonical, and valid until the next call. */
+  | { readonly kind: 'message'; readonly line: Buffer; readonly unknownKeys: readonly Key[] }
   | { readonly kind: 'control'; readonly type: string; readonly term?: number; readonly sequence?: number }
   /** A message that would do, if it had a term. */
   | { readonly kind: 'termless' }
   | { readonly kind: 'orders row' };
 
-interface Key {
-  readonly name: string;
-  readonly lowerCase: string;
-  readonly column: number | undefined;
-  /** The column that a key such as `order_id` stands for, unless the record has that column as well. */
-  readonly likeColumn: number | undefined;
-}
+const TYPES = new Map(MESSAGE_TYPES.map((type) => [type.toLowerCase(), type]));
+const NONE = -1;
 
-const COLUMNS = new Map(MESSAGE_COLUMNS.map(({ name }, index) => [name.toLowerCase(), index]));
-const TYPES = new Map(MESSAGE_TYPES.map((type) => [type.toLowerCase(), `"${type}"`]));
-const PREFIXES = MESSAGE_COLUMNS.map(({ name }, index) => `${index === 0 ? '{' : ','}"${name}":`);
-const ABSENT_MEMBERS = MESSAGE_COLUMNS.map(({ type }, index) => PREFIXES[index] + ABSENT[type]);
+const writer = new LineWriter();
+/** Each column's member in the record at hand, as an index into its spans. */
+const memberOf = new Int32Array(MESSAGE_COLUMNS.length);
 
-const MAX_CACHED_KEYS = 1000;
-const keyCache = new Map<string, Key>();
-
-function keyOf(json: string): Key {
-  const cached = keyCache.get(json);
-  if (cached) return cached;
-  const name = decodeText(json);
-  const lowerCase = name.toLowerCase();
-  const key = {
-    name,
-    lowerCase,
-    column: COLUMNS.get(lowerCase === '$type' ? 'type' : lowerCase),
-    likeColumn: COLUMNS.get(lowerCase.replace(/[\s_-]/g, '')),
-  };
-  if (keyCache.size === MAX_CACHED_KEYS) keyCache.clear();
-  // A copy, because a slice would keep its whole record alive.
-  if (json.length < 100) keyCache.set(Buffer.from(json, 'latin1').toString('latin1'), key);
-  return key;
-}
-
-/** One JSON object's members, sorted into columns and others. A member is named by its index in `spans`. */
+/** One JSON object's members, sorted into columns and others. Only one is in use at a time. */
 class Members {
-  readonly others: { key: Key; member: number }[] = [];
+  readonly unknownKeys: Key[] = [];
+  private readonly unknownMembers: number[] = [];
   repeated: string | undefined;
-  private readonly byColumn = new Array<number | undefined>(MESSAGE_COLUMNS.length);
-  private readonly text: string;
 
   constructor(
     private readonly bytes: Buffer,
     private readonly spans: readonly number[],
+    spanCount: number,
   ) {
-    this.text = bytes.toString('latin1', spans[0] ?? 0, spans.at(-1) ?? 0);
-    const unplaced: typeof this.others = [];
-    for (let member = 0; member < spans.length; member += 4) {
-      const key = keyOf(this.slice(member));
-      if (key.column === undefined) unplaced.push({ key, member });
-      else this.place(key, key.column, member);
+    memberOf.fill(NONE);
+    const unplaced: { key: Key; member: number }[] = [];
+    for (let member = 0; member < spanCount; member += 4) {
+      const key = this.key(member);
+      const { column } = key;
+      if (column === undefined) unplaced.push({ key, member });
+      else if (memberOf[column] === NONE) memberOf[column] = member;
+      else this.placeAgain(column, member);
     }
     for (const { key, member } of unplaced) {
-      if (key.likeColumn === undefined || this.has(key.likeColumn)) this.others.push({ key, member });
-      else this.byColumn[key.likeColumn] = member;
+      if (key.likeColumn !== undefined && memberOf[key.likeColumn] === NONE) {
+        memberOf[key.likeColumn] = member;
+      } else {
+        this.unknownKeys.push(key);
+        this.unknownMembers.push(member);
+      }
     }
   }
 
+  /** Whether the column is there, and neither null nor, unless it is text, empty. */
   has(column: number): boolean {
-    return this.byColumn[column] !== undefined;
-  }
-
-  slice(span: number): string {
-    return this.text.slice(this.spans[span]! - this.spans[0]!, this.spans[span + 1]! - this.spans[0]!);
-  }
-
-  /** A column's canonical JSON, or `undefined` if it is left out or null. */
-  value(column: number): string | undefined {
-    const member = this.byColumn[column];
-    if (member === undefined) return undefined;
+    const member = memberOf[column]!;
+    if (member === NONE) return false;
     const start = this.spans[member + 2]!;
-    if (this.bytes[start] === 0x6e) return undefined;
-    const { name, type } = MESSAGE_COLUMNS[column]!;
-    const json = this.slice(member + 2);
-    if (isCanonicalValue(type, this.bytes, start, this.spans[member + 3]!)) return json;
-    const respelled = respell(name, type, json);
-    return respelled === 'null' ? undefined : respelled;
+    const first = this.bytes[start];
+    if (first !== QUOTE) return first !== 0x6e;
+    return this.spans[member + 3]! > start + 2 || MESSAGE_COLUMNS[column]!.type === 'string';
   }
 
-  private place(key: Key, column: number, member: number): void {
-    const earlier = this.byColumn[column];
-    if (earlier === undefined) {
-      this.byColumn[column] = member;
-      return;
+  /** The name of a type, without its Java package. Empty if the value is not text. */
+  typeName(member = memberOf[MESSAGE.Type]!): string {
+    const start = this.spans[member + 2]!;
+    if (this.bytes[start] !== QUOTE) return '';
+    const known = messageTypeAt(this.bytes, start, this.spans[member + 3]!);
+    if (known) return known;
+    const name = decodeText(this.json(member));
+    return name.slice(name.lastIndexOf('.') + 1).trim();
+  }
+
+  long(column: number): number | undefined {
+    if (!this.has(column)) return undefined;
+    const member = memberOf[column]!;
+    const start = this.spans[member + 2]!;
+    const end = this.spans[member + 3]!;
+    if (isCanonicalValue('long', this.bytes, start, end)) return digitsValue(this.bytes, start, end);
+    return Number(respell(MESSAGE_COLUMNS[column]!, this.json(member)));
+  }
+
+  writeColumn(column: number): void {
+    const { bytes } = this;
+    const member = memberOf[column]!;
+    const start = this.spans[member + 2]!;
+    const end = this.spans[member + 3]!;
+    const { type } = MESSAGE_COLUMNS[column]!;
+    writer.moveTo(column);
+    if (isCanonicalValue(type, bytes, start, end)) {
+      writer.copy(bytes, start, end);
+    } else if (type === 'decimal' && bytes[start] === QUOTE && isCanonicalValue(type, bytes, start + 1, end - 1)) {
+      writer.copy(bytes, start + 1, end - 1);
+    } else {
+      writer.write(respell(MESSAGE_COLUMNS[column]!, this.json(member)));
     }
-    // `$type` decides what a message is, and may be repeated as `Type`.
-    const isTypePair = (key.lowerCase === '$type') !== (keyOf(this.slice(earlier)).lowerCase === '$type');
-    if (key.lowerCase === '$type') this.byColumn[column] = member;
-    if (isTypePair && typeName(this.slice(earlier + 2)) === typeName(this.slice(member + 2))) return;
+  }
+
+  writeUnknown(): void {
+    const seen = new Set<string>();
+    for (const [index, { json, name, lowerCase }] of this.unknownKeys.entries()) {
+      if (seen.has(lowerCase)) throw new UnusableRecord(`the field ${nameForLog(name)} appears twice`);
+      seen.add(lowerCase);
+      const value = compact(this.json(this.unknownMembers[index]!));
+      if (value === undefined) throw new UnusableRecord(`a key appears twice within the field ${nameForLog(name)}`);
+      writer.write(',');
+      writer.copy(json, 0, json.length);
+      writer.write(':');
+      writer.write(value);
+    }
+  }
+
+  private key(member: number): Key {
+    return keyAt(this.bytes, this.spans[member]!, this.spans[member + 1]!);
+  }
+
+  private json(member: number): string {
+    return this.bytes.toString('latin1', this.spans[member + 2], this.spans[member + 3]);
+  }
+
+  /** `$type` decides what a message is, and may be repeated as `Type`. Nothing else may be repeated. */
+  private placeAgain(column: number, member: number): void {
+    const earlier = memberOf[column]!;
+    const decides = this.key(member).lowerCase === '$type';
+    const isTypePair = decides !== (this.key(earlier).lowerCase === '$type');
+    if (decides) memberOf[column] = member;
+    if (isTypePair && this.typeName(earlier) === this.typeName(member)) return;
     this.repeated ??= isTypePair ? '$type and Type disagree' : `${MESSAGE_COLUMNS[column]!.name} appears twice`;
   }
 }
 
-/** A type without its Java package. */
-function typeName(json: string): string {
-  if (json[0] !== '"') return '';
-  const name = json.includes('\\') ? decodeText(json) : json.slice(1, -1);
-  return name.slice(name.lastIndexOf('.') + 1).trim();
-}
-
-function unknownMembers(members: Members): string {
-  const seen = new Set<string>();
-  let json = '';
-  for (const { key, member } of members.others) {
-    if (seen.has(key.lowerCase)) throw new UnusableRecord(`the field ${nameForLog(key.name)} appears twice`);
-    seen.add(key.lowerCase);
-    const value = compact(members.slice(member + 2));
-    if (value === undefined) throw new UnusableRecord(`a key appears twice within the field ${nameForLog(key.name)}`);
-    json += `,${members.slice(member)}:${value}`;
+/** Turns the object last scanned, of either dialect, into a canonical line. Throws `UnusableRecord`. */
+export function normalise(bytes: Buffer, object: ObjectScanner, defaultTerm: number | undefined): Normalised {
+  const members = new Members(bytes, object.spans, object.spanCount);
+  const { unknownKeys } = members;
+  if (!members.has(MESSAGE.Type)) {
+    if (unknownKeys.some(({ lowerCase }) => /^close_?sequence$/.test(lowerCase))) return { kind: 'orders row' };
+    throw new UnusableRecord('Type (or $type) is missing');
   }
-  return json;
-}
-
-const toNumber = (json: string | undefined) => (json === undefined ? undefined : Number(json));
-
-/** Turns an object of either dialect, as `ObjectScanner` found it, into a canonical line. Throws `UnusableRecord`. */
-export function normalise(bytes: Buffer, spans: readonly number[], defaultTerm: number | undefined): Normalised {
-  const members = new Members(bytes, spans);
-  const typeJson = members.value(MESSAGE.Type);
-  const name = typeName(typeJson ?? '');
-  if (!/^[A-Za-z]/.test(name)) {
-    if (members.others.some(({ key }) => /^close_?sequence$/.test(key.lowerCase))) return { kind: 'orders row' };
-    throw new UnusableRecord(typeJson === undefined ? 'Type (or $type) is missing' : 'Type is not the name of a type');
-  }
+  const name = members.typeName();
+  if (!/^[A-Za-z]/.test(name)) throw new UnusableRecord('Type is not the name of a type');
   const type = TYPES.get(name.toLowerCase());
-  const term = toNumber(members.value(MESSAGE.Term)) ?? defaultTerm;
-  const sequence = toNumber(members.value(MESSAGE.Sequence));
+  const term = members.long(MESSAGE.Term) ?? defaultTerm;
+  const sequence = members.long(MESSAGE.Sequence);
   if (type === undefined) return { kind: 'control', type: name, term, sequence: sequence || undefined };
 
   if (members.repeated) throw new UnusableRecord(members.repeated);
   if (sequence === undefined) throw new UnusableRecord('Sequence is missing');
   if (sequence === 0) throw new UnusableRecord('Sequence is below 1');
-  let line = `{"Term":${term},"Type":${type},"Sequence":${sequence}`;
-  for (let column = MESSAGE.Sequence + 1; column < MESSAGE_COLUMNS.length; column++) {
-    const value = members.value(column);
-    if (value === undefined && column === MESSAGE.Timestamp) throw new UnusableRecord('Timestamp is missing');
-    line += value === undefined ? ABSENT_MEMBERS[column] : PREFIXES[column] + value;
+  if (!members.has(MESSAGE.Timestamp)) throw new UnusableRecord('Timestamp is missing');
+  writer.begin();
+  writer.moveTo(MESSAGE.Term);
+  writer.write(`${term}`);
+  writer.moveTo(MESSAGE.Type);
+  writer.write(`"${type}"`);
+  for (let column = MESSAGE.Sequence; column < MESSAGE_COLUMNS.length; column++) {
+    if (members.has(column)) members.writeColumn(column);
   }
-  if (members.others.length > 0) line += unknownMembers(members);
-  if (term === undefined) return { kind: 'termless' };
-  return { kind: 'message', line: `${line}}\n`, unknownFields: members.others.map(({ key }) => key.name) };
+  writer.leaveColumns();
+  if (unknownKeys.length > 0) members.writeUnknown();
+  return term === undefined ? { kind: 'termless' } : { kind: 'message', line: writer.end(), unknownKeys };
 }

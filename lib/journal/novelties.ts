@@ -1,6 +1,7 @@
 import { MESSAGE, MESSAGE_COLUMNS, type MessageField } from '../model/columns.js';
 import type { LineScanner } from '../model/line-scanner.js';
 import type { Log } from '../runtime/log.js';
+import type { Key } from './keys.js';
 
 /** The values in Appendix B of Ember's manual, spelled as there. */
 const ENUMS: Partial<Record<MessageField, string>> = {
@@ -36,12 +37,16 @@ export function nameForLog(name: string): string {
 /** Warns once of each field, enum value and order message type that Ember's manual does not list. */
 export class Novelties {
   private readonly warned = new Set<string>();
+  private readonly seenKeys = new WeakSet<Key>();
   /** Hashes of the enum values met so far, so that checking one builds no string. */
   private readonly seenHashes = new Int32Array(1 << SLOT_BITS);
 
   constructor(private readonly log: Log) {}
 
-  field(name: string, file: string, line: number): void {
+  field(key: Key, file: string, line: number): void {
+    if (this.seenKeys.has(key)) return;
+    this.seenKeys.add(key);
+    const { name } = key;
     this.warn(`unknown field ${nameForLog(name)}. It is kept in JSON, but no table has a column for it.`, file, line);
   }
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { UsageError, WarehouseError } from '../errors.js';
 import { COMMA, NEWLINE, NO_MATCH } from '../model/json-values.js';
-import { MAX_LINE_BYTES, MAX_REJECTED_BYTES } from '../model/records.js';
+import { MAX_REJECTED_BYTES } from '../model/records.js';
 import {
   BOUNDARY_BYTES,
   byteAfterRecord,
@@ -12,7 +12,7 @@ import {
   UNDECIDED,
 } from './boundaries.js';
 import { EventCollector } from './event-collector.js';
-import { UnusableRecord } from './field-values.js';
+import { TOO_LONG, UnusableRecord } from './field-values.js';
 import type { JournalEvent } from './journal.js';
 import {
   CLOSE_BRACKET,
@@ -51,7 +51,6 @@ export const FILE_START: Readonly<Place> = { line: 1, indent: 0, inArray: false,
 type Ahead = 'more' | 'pause' | 'end';
 
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-const TOO_LONG = `the record is longer than the limit of ${MAX_LINE_BYTES / 1024} KiB`;
 
 /** Turns UTF-8 text, in chunks cut anywhere, into events: JSON Lines, arrays and pretty-printed objects alike. */
 export class RecordReader {
@@ -207,7 +206,7 @@ export class RecordReader {
   private message(bytes: Buffer): void {
     const { file, place } = this;
     const { novelties } = this.dialect;
-    const result = normalise(bytes, this.object.spans, this.dialect.term);
+    const result = normalise(bytes, this.object, this.dialect.term);
     if (result.kind === 'orders row') {
       throw place.hasRecord ? new UnusableRecord('a row of orders, not a message') : ordersRowsError(file);
     }
@@ -221,8 +220,7 @@ export class RecordReader {
       novelties.controlType(result.type, file, place.line);
       this.collector.add({ kind: 'control', term: result.term, sequence: result.sequence });
     } else {
-      if (result.line.length > MAX_LINE_BYTES) throw new UnusableRecord(TOO_LONG);
-      for (const name of result.unknownFields) novelties.field(name, file, place.line);
+      for (const key of result.unknownKeys) novelties.field(key, file, place.line);
       this.collector.addRewritten(result.line, place.line);
       place.hasRecord = true;
     }

@@ -5,7 +5,12 @@ const TIME = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?`;
 const ZONE = String.raw`(?:Z|UTC|GMT|([+-])([01]\d)(?::?([0-5]\d))?)`;
 const TIMESTAMP = new RegExp(`^${DATE}(?:[T ]${TIME} ?${ZONE}?)?$`, 'i');
 
-const isCanonical = (json: string): boolean => timestampEnd(Buffer.from(json, 'latin1'), 0) === json.length;
+const scratch = Buffer.alloc(32);
+
+function isCanonical(json: string): boolean {
+  for (let at = 0; at < json.length; at++) scratch[at] = json.charCodeAt(at);
+  return timestampEnd(scratch, 0) === json.length;
+}
 
 /** Gives the canonical JSON, in UTC, of a date or time in the manner of ISO 8601, if it is a real one. */
 export function canonicalTimestamp(text: string): string | undefined {
@@ -13,10 +18,11 @@ export function canonicalTimestamp(text: string): string | undefined {
   if (!match) return undefined;
   const [, year, month, day, hour = '0', minute = '00', second = '00', digits = '', sign, zoneHours, zoneMinutes] =
     match;
-  const fraction = digits.replace(/0+$/, '').padEnd(3, '0');
+  const fraction = (digits.length > 3 ? digits.replace(/0+$/, '') : digits).padEnd(3, '0');
   const local = `${year}-${month}-${day} ${hour.padStart(2, '0')}:${minute}:${second}`;
-  if (!isCanonical(`"${local}.${fraction}"`)) return undefined;
-  if (sign === undefined) return `"${local}.${fraction}"`;
+  const localJson = `"${local}.${fraction}"`;
+  if (!isCanonical(localJson)) return undefined;
+  if (sign === undefined) return localJson;
 
   const offsetMs = (Number(zoneHours) * 60 + Number(zoneMinutes ?? 0)) * (sign === '-' ? -60_000 : 60_000);
   const utc = new Date(Date.parse(`${local.replace(' ', 'T')}Z`) - offsetMs).toISOString();
