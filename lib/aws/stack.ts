@@ -1,13 +1,15 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
-import { describeError, UsageError, WarehouseError } from '../errors.js';
+import { UsageError } from '../errors.js';
+import { clientConfig } from './clients.js';
+import { explainAwsError } from './errors.js';
 import { readOutputs, type StackDescription } from './stack-outputs.js';
 
 export type { StackDescription };
 
-/** Finds a deployed warehouse from its pipeline stack's outputs. A stack's ARN also says which region to look in. */
-export async function describeStack(name: string, defaultRegion?: string): Promise<StackDescription> {
-  const region = /^arn:[^:]+:cloudformation:([^:]+):/.exec(name)?.[1] ?? defaultRegion;
-  const client = new CloudFormationClient({ region });
+/** Finds a deployed warehouse from its pipeline stack's outputs. A stack's ARN says its own region. */
+export async function describeStack(name: string, region?: string): Promise<StackDescription> {
+  const regionInArn = /^arn:[^:]+:cloudformation:([^:]+):/.exec(name)?.[1];
+  const client = new CloudFormationClient(clientConfig({ region: regionInArn ?? region }));
   try {
     const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: name })).catch((error: unknown) => {
       throw explain(error, name);
@@ -26,5 +28,5 @@ function explain(error: unknown, name: string): Error {
       cause: error,
     });
   }
-  return new WarehouseError(`Cannot describe stack ${name}: ${describeError(error)}`, { cause: error });
+  return explainAwsError(error, { action: 'cloudformation:DescribeStacks', resource: `stack ${name}` });
 }

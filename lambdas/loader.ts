@@ -1,0 +1,19 @@
+import type { Context } from 'aws-lambda';
+import { setting } from '../lib/lambda/environment.js';
+import { loaderFromEnvironment } from '../lib/lambda/open-loader.js';
+import { log, publish, wakerFor } from '../lib/lambda/runtime.js';
+import { loaderTurn } from '../lib/lambda/workers.js';
+
+/** Enough to finish the largest commit that has begun, and to store a snapshot of the open orders. */
+const STOP_RESERVE_MS = 120_000;
+
+const context = {
+  loader: loaderFromEnvironment(log),
+  log,
+  wakeSelf: wakerFor(setting('EMBER_OWN_QUEUE')),
+  wakeHousekeeper: wakerFor(setting('EMBER_HOUSEKEEPER_QUEUE')),
+};
+
+export async function handler(_wakeUps: unknown, invocation: Context): Promise<void> {
+  publish(await loaderTurn(context, () => invocation.getRemainingTimeInMillis() < STOP_RESERVE_MS));
+}

@@ -1,0 +1,103 @@
+import { Aws, Stack, Validations } from 'aws-cdk-lib';
+import { ManagedPolicy, type PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { IStream } from 'aws-cdk-lib/aws-kinesis';
+import { Construct } from 'constructs';
+import type { LoaderSettings } from '../config/settings.js';
+import type { GlueNames } from '../glue/names.js';
+import { allow, allowGlue, allowKey, allowObjects, bucketArnOf } from './permissions.js';
+import type { WarehouseStorage } from './storage.js';
+
+interface AccessPoliciesProps {
+  readonly storage: WarehouseStorage;
+  readonly stream: IStream;
+  readonly loaders: readonly LoaderSettings[];
+  readonly names: GlueNames;
+  readonly workgroupName: string;
+}
+
+const QUERY_ACTIONS = [
+  'athena:BatchGetNamedQuery',
+  'athena:BatchGetQueryExecution',
+  'athena:GetNamedQuery',
+  'athena:GetQueryExecution',
+  'athena:GetQueryResults',
+  'athena:GetQueryResultsStream',
+  'athena:GetQueryRuntimeStatistics',
+  'athena:GetWorkGroup',
+  'athena:ListNamedQueries',
+  'athena:ListQueryExecutions',
+  'athena:StartQueryExecution',
+  'athena:StopQueryExecution',
+];
+const BROWSE_ACTIONS = [
+  'athena:GetDataCatalog',
+  'athena:GetDatabase',
+  'athena:GetTableMetadata',
+  'athena:ListDatabases',
+  'athena:ListTableMetadata',
+];
+const CATALOG_READ_ACTIONS = [
+  'glue:BatchGetPartition',
+  'glue:GetDatabase',
+  'glue:GetDatabases',
+  'glue:GetPartition',
+  'glue:GetPartitions',
+  'glue:GetTable',
+  'glue:GetTables',
+];
+
+/** The managed policies for the two kinds of user. */
+export class AccessPolicies extends Construct {
+  /** Lets `forward --stack` find the stack, put frames and read progress. It reads no order data. */
+  readonly forwarder: ManagedPolicy;
+  /** Lets its holder query, and read the tables and the state. It writes only query results. */
+  readonly analyst: ManagedPolicy;
+
+  constructor(scope: Construct, id: string, props: AccessPoliciesProps) {
+    super(scope, id);
+    const { storage, stream } = props;
+    const shared = () => [allow(['cloudformation:DescribeStacks'], [Aws.STACK_ID]), ...allowKey(storage.encryptionKey)];
+    this.forwarder = new ManagedPolicy(this, 'Forwarder', {
+      description: 'ember-warehouse: send the journal and read progress',
+      statements: [
+        ...shared(),
+        allow(['kinesis:DescribeStreamSummary', 'kinesis:PutRecords'], [stream.streamArn]),
+        ...allowObjects(storage.stateLocation, { read: ['progress.json'] }),
+      ],
+    });
+    this.analyst = new ManagedPolicy(this, 'Analyst', {
+      description: 'ember-warehouse: query and read the warehouse',
+      statements: [...shared(), ...readStatements(props), ...this.queryStatements(props)],
+    });
+    Validations.of(this.analyst).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: "Resources end in * only below the warehouse's own prefixes, buckets and Glue databases.",
+    });
+  }
+
+  private queryStatements({ storage, names, workgroupName }: AccessPoliciesProps): PolicyStatement[] {
+    const athenaArn = (resource: string) => Stack.of(this).formatArn({ service: 'athena', resource });
+    const results = storage.resultsBucket;
+    const everyTable = names.databases.map(({ name }) => ({ database: name, name: '*' }));
+    return [
+      allow(QUERY_ACTIONS, [athenaArn(`workgroup/${workgroupName}`)]),
+      allow(BROWSE_ACTIONS, [athenaArn('datacatalog/AwsDataCatalog')]),
+      ...allowGlue(this, CATALOG_READ_ACTIONS, everyTable),
+      allow(['s3:GetBucketLocation', 's3:ListBucket', 's3:ListBucketMultipartUploads'], [results.bucketArn]),
+      allow(
+        ['s3:AbortMultipartUpload', 's3:GetObject', 's3:ListMultipartUploadParts', 's3:PutObject'],
+        [results.arnForObjects('*')],
+      ),
+    ];
+  }
+}
+
+function readStatements({ storage, loaders }: AccessPoliciesProps): PolicyStatement[] {
+  const locations = [...new Set(loaders.filter(({ s3 }) => !s3?.endpoint).map(({ location }) => location))];
+  return [
+    ...allowObjects(storage.stateLocation, { read: ['*'] }),
+    ...allowObjects(storage.location, { read: ['_state/warehouse.json'] }),
+    ...locations.flatMap((location) => allowObjects(location, { read: ['*'] })),
+    allow(['s3:GetBucketLocation'], [...new Set([storage.location, ...locations].map(bucketArnOf))]),
+  ];
+}

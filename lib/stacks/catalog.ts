@@ -1,0 +1,112 @@
+import { Aws, CfnResource, Stack, Validations } from 'aws-cdk-lib';
+import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
+import { CfnTableOptimizer } from 'aws-cdk-lib/aws-glue';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Construct } from 'constructs';
+import type { LoaderSettings } from '../config/settings.js';
+import { UsageError } from '../errors.js';
+import type { GlueDatabase, GlueNames } from '../glue/names.js';
+import { namedQueries, viewInputs } from '../glue/views.js';
+import { allow, allowGlue, allowKey, allowObjects } from './permissions.js';
+import type { WarehouseStorage } from './storage.js';
+
+interface AthenaCatalogProps {
+  readonly storage: WarehouseStorage;
+  /** Those that Athena can query. */
+  readonly loaders: readonly LoaderSettings[];
+  readonly names: GlueNames;
+  readonly scanLimitGiB: number;
+  readonly optimizers: boolean;
+}
+
+const OPTIMIZER_TYPES = ['compaction', 'retention', 'orphan_file_deletion'];
+const OPTIMIZER_LOG_GROUPS = ['iceberg-compaction', 'iceberg-retention', 'iceberg-orphan-file-deletion'];
+const MIN_SCAN_LIMIT_BYTES = 10_000_000;
+
+/** What CloudFormation may own of the catalog, because it holds no state: workgroup, views, queries, optimizers. */
+export class AthenaCatalog extends Construct {
+  readonly workgroupName: string;
+
+  constructor(scope: Construct, id: string, props: AthenaCatalogProps) {
+    super(scope, id);
+    this.workgroupName = Stack.of(this).stackName;
+    const workgroup = this.workgroup(props);
+    for (const database of props.names.databases) this.addViewsAndQueries(database, workgroup);
+    const icebergLoaders = props.loaders.filter((loader) => loader.iceberg);
+    if (props.optimizers && icebergLoaders.length > 0) this.addOptimizers(icebergLoaders, props);
+  }
+
+  private workgroup({ storage, scanLimitGiB }: AthenaCatalogProps): CfnWorkGroup {
+    const bytesScannedCutoffPerQuery = Math.round(scanLimitGiB * 2 ** 30);
+    if (!(bytesScannedCutoffPerQuery >= MIN_SCAN_LIMIT_BYTES)) {
+      throw new UsageError(`A scan limit of ${scanLimitGiB} GiB is below Athena's smallest, which is 10 MB.`);
+    }
+    const kmsKey = storage.encryptionKey?.keyArn;
+    return new CfnWorkGroup(this, 'Workgroup', {
+      name: this.workgroupName,
+      // A workgroup that has run a query cannot be deleted otherwise.
+      recursiveDeleteOption: true,
+      workGroupConfiguration: {
+        enforceWorkGroupConfiguration: true,
+        publishCloudWatchMetricsEnabled: true,
+        bytesScannedCutoffPerQuery,
+        engineVersion: { selectedEngineVersion: 'Athena engine version 3' },
+        resultConfiguration: {
+          outputLocation: `s3://${storage.resultsBucket.bucketName}/`,
+          encryptionConfiguration: { encryptionOption: kmsKey ? 'SSE_KMS' : 'SSE_S3', kmsKey },
+        },
+      },
+    });
+  }
+
+  private addViewsAndQueries(database: GlueDatabase, workgroup: CfnWorkGroup): void {
+    const scope = new Construct(this, database.name);
+    for (const view of viewInputs(database)) {
+      // The definition is already spelled as CloudFormation spells it, which `CfnTable` would have us undo.
+      new CfnResource(scope, `View-${view.Name}`, {
+        type: 'AWS::Glue::Table',
+        properties: { CatalogId: Aws.ACCOUNT_ID, DatabaseName: database.name, TableInput: view },
+      });
+    }
+    for (const { name, description, sql } of namedQueries(database)) {
+      new CfnNamedQuery(scope, `Query-${name}`, {
+        name: `${name} (${database.name})`,
+        description,
+        database: database.name,
+        queryString: sql,
+        workGroup: this.workgroupName,
+      }).node.addDependency(workgroup);
+    }
+  }
+
+  private addOptimizers(loaders: readonly LoaderSettings[], { names, storage }: AthenaCatalogProps): void {
+    const role = new Role(this, 'OptimizerRole', { assumedBy: new ServicePrincipal('glue.amazonaws.com') });
+    const logGroups = OPTIMIZER_LOG_GROUPS.map((name) =>
+      Stack.of(this).formatArn({ service: 'logs', resource: `log-group:/aws-glue/${name}/logs:*` }),
+    );
+    const tables = loaders.map(({ id }) => names.tables[id]!);
+    const statements = [
+      ...loaders.flatMap(({ location }) => allowObjects(location, { read: ['*'], write: ['*'], delete: ['*'] })),
+      ...allowGlue(this, ['glue:GetTable', 'glue:UpdateTable'], tables),
+      ...allowKey(storage.encryptionKey),
+      allow(['logs:CreateLogGroup', 'logs:CreateLogStream', 'logs:PutLogEvents'], logGroups),
+    ];
+    for (const statement of statements) role.addToPolicy(statement);
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: "Resources end in * only below the Iceberg root and in the optimizers' own log groups.",
+    });
+
+    for (const { database, name } of tables) {
+      for (const type of OPTIMIZER_TYPES) {
+        new CfnTableOptimizer(this, `${database}-${name}-${type}`, {
+          catalogId: Aws.ACCOUNT_ID,
+          databaseName: database,
+          tableName: name,
+          type,
+          tableOptimizerConfiguration: { enabled: true, roleArn: role.roleArn },
+        }).node.addDependency(role);
+      }
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import { Aws, CfnOutput, type Duration, Stack } from 'aws-cdk-lib';
+import type { IManagedPolicy } from 'aws-cdk-lib/aws-iam';
+import type { IStream } from 'aws-cdk-lib/aws-kinesis';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { writeOutputs } from '../aws/stack-outputs.js';
+import type { FormatName, LoaderSettings } from '../config/settings.js';
+import { UsageError } from '../errors.js';
+import { DEFAULT_DATABASE, type GlueDatabase, glueNames } from '../glue/names.js';
+import { AccessPolicies } from './access-policies.js';
+import { AthenaCatalog } from './catalog.js';
+import { deployableLoaders, isInAthena, loadersFor, type VaultAccess } from './deployed-loaders.js';
+import { type AlarmOptions, Monitoring } from './monitoring.js';
+import { checkDatabaseName } from './refusals.js';
+import type { WarehouseStorage } from './storage.js';
+import { JournalStream } from './stream.js';
+import type { Network } from './worker-function.js';
+import { Workers } from './workers.js';
+
+export interface WarehousePipelineProps {
+  readonly storage: WarehouseStorage;
+  /** Each gets a `messages` and an `orders` table. Default: JSON. */
+  readonly formats?: readonly FormatName[];
+  /** In place of `formats`: every loader in full. A relative location lies under the warehouse. */
+  readonly loaders?: readonly LoaderSettings[];
+  /** A number of shards, each good for about 17,000 messages a second, or `'on-demand'`. Default: 1. */
+  readonly shards?: number | 'on-demand';
+  /** Default: CloudFormation chooses one. */
+  readonly streamName?: string;
+  /** How long frames wait in the stream. The forwarder resends what expires. Default: 24 hours. */
+  readonly streamRetention?: Duration;
+  /** The Glue database of the JSON tables, from which the others take their names. Default: `ember_warehouse`. */
+  readonly database?: string;
+  /** Whether JSON and Parquet tables use partition projection. Default: true. */
+  readonly projection?: boolean;
+  /** Athena cancels a query that scans more. Default: 100. */
+  readonly scanLimitGiB?: number;
+  /** Whether Glue compacts Iceberg tables, expires their snapshots and deletes orphan files. Default: true. */
+  readonly optimizers?: boolean;
+  /** Default: 3008, the most that every account may use. */
+  readonly loaderMemoryMiB?: number;
+  /** Default: the functions run outside any VPC. */
+  readonly network?: Network;
+  readonly vault?: VaultAccess;
+  readonly alarms?: AlarmOptions;
+}
+
+/**
+ * The stream, the functions, the catalog, the policies and the alarms, with the stack outputs that `--stack` reads.
+ * It holds no data, and a stack has room for one.
+ */
+export class WarehousePipeline extends Construct {
+  readonly stream: IStream;
+  /** Attach it to the role of the host that runs `forward`. */
+  readonly forwarderPolicy: IManagedPolicy;
+  /** Attach it to those who query. */
+  readonly analystPolicy: IManagedPolicy;
+  readonly alarmTopic: ITopic;
+  readonly workgroupName: string;
+  readonly databases: readonly GlueDatabase[];
+
+  constructor(scope: Construct, id: string, props: WarehousePipelineProps) {
+    super(scope, id);
+    const { storage, vault, database = DEFAULT_DATABASE } = props;
+    if (props.formats && props.loaders) throw new UsageError('Give either formats or loaders, not both.');
+    const wanted = props.loaders ?? loadersFor(props.formats ?? ['json'], database);
+    const loaders = deployableLoaders(this, wanted, storage, vault);
+    const names = glueNames(loaders.filter(isInAthena), database);
+    for (const { name } of names.databases) checkDatabaseName(name);
+
+    const stream = new JournalStream(this, 'Stream', {
+      shards: props.shards ?? 1,
+      name: props.streamName,
+      retention: props.streamRetention,
+      encryptionKey: storage.encryptionKey,
+    });
+    const workers = new Workers(this, 'Workers', {
+      storage,
+      stream,
+      loaders,
+      names,
+      projection: props.projection ?? true,
+      loaderMemoryMiB: props.loaderMemoryMiB ?? 3008,
+      network: props.network,
+      vault,
+    });
+    const catalog = new AthenaCatalog(this, 'Catalog', {
+      storage,
+      loaders: loaders.filter(isInAthena),
+      names,
+      scanLimitGiB: props.scanLimitGiB ?? 100,
+      optimizers: props.optimizers ?? true,
+    });
+    catalog.node.addDependency(workers.setup);
+    const { workgroupName } = catalog;
+    const policies = new AccessPolicies(this, 'Policies', { storage, stream, loaders, names, workgroupName });
+    const { ingest, functions } = workers;
+    const monitoring = new Monitoring(this, 'Monitoring', { ...props.alarms, stream, ingest, functions });
+
+    this.stream = stream;
+    this.forwarderPolicy = policies.forwarder;
+    this.analystPolicy = policies.analyst;
+    this.alarmTopic = monitoring.topic;
+    this.workgroupName = workgroupName;
+    this.databases = names.databases;
+    this.addOutputs(storage, loaders);
+  }
+
+  private addOutputs(storage: WarehouseStorage, loaders: readonly LoaderSettings[]): void {
+    const stack = Stack.of(this);
+    const description = {
+      region: Aws.REGION,
+      streamName: this.stream.streamName,
+      warehouseLocation: storage.location,
+      stateLocation: storage.stateLocation,
+      workgroup: this.workgroupName,
+      // Of several Iceberg namespaces, the first is the one that `query` opens.
+      databases: Object.fromEntries(this.databases.toReversed().map(({ format, name }) => [format, name])),
+      loaders,
+    };
+    const outputs = {
+      ForwardCommand: `AWS_REGION=${Aws.REGION} ember-warehouse forward JOURNAL --stack ${stack.stackName} --follow`,
+      ForwarderPolicy: this.forwarderPolicy.managedPolicyArn,
+      AnalystPolicy: this.analystPolicy.managedPolicyArn,
+      AlarmTopic: this.alarmTopic.topicArn,
+      ...writeOutputs(description, (value) => stack.toJsonString(value)),
+    };
+    for (const [key, value] of Object.entries(outputs)) new CfnOutput(this, key, { key, value });
+  }
+}

@@ -1,0 +1,88 @@
+import { existsSync } from 'node:fs';
+import { type Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import { type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, Function as LambdaFunction, type RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import { UsageError } from '../errors.js';
+import type { LambdaEnvironment } from '../lambda/environment.js';
+import { packagePath } from '../runtime/package-root.js';
+import { allow } from './permissions.js';
+
+export interface Network {
+  /** Its subnets need a route to S3, SQS and Glue, and to Secrets Manager if a loader names a secret there. */
+  readonly vpc: IVpc;
+  /** Default: the private subnets. */
+  readonly subnets?: SubnetSelection;
+  /** Default: a new group for each function, which lets everything out and nothing in. */
+  readonly securityGroups?: readonly ISecurityGroup[];
+}
+
+export interface WorkerFunctionProps {
+  /** The handler's file name in `lambdas/`. */
+  readonly bundle: 'ingest' | 'loader' | 'housekeeper' | 'setup';
+  readonly description: string;
+  readonly memoryMiB: number;
+  readonly timeout: Duration;
+  readonly environment: LambdaEnvironment;
+  readonly statements: readonly PolicyStatement[];
+  readonly network: Network | undefined;
+  readonly recursiveLoop?: RecursiveLoop;
+}
+
+const NETWORK_ACTIONS = [
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:CreateNetworkInterface',
+  'ec2:DeleteNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** One of our prebuilt bundles as a function, with a role and a log group of its own. */
+export class WorkerFunction extends Construct {
+  readonly function: LambdaFunction;
+
+  constructor(scope: Construct, id: string, props: WorkerFunctionProps) {
+    super(scope, id);
+    const bundle = packagePath('dist', 'lambdas', props.bundle);
+    if (!existsSync(bundle)) {
+      throw new UsageError(`The Lambda bundle ${bundle} is missing.`, { remedy: 'Run `npm run build`.' });
+    }
+
+    const logGroup = new LogGroup(this, 'Logs', {
+      retention: RetentionDays.THREE_MONTHS,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    const role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    logGroup.grantWrite(role);
+    for (const statement of props.statements) role.addToPolicy(statement);
+    if (props.network) role.addToPolicy(allow(NETWORK_ACTIONS, ['*']));
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: 'Resources end in * only below a named S3 prefix or secret, and for the network interfaces of a VPC.',
+    });
+
+    this.function = new LambdaFunction(this, 'Function', {
+      description: props.description,
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      code: Code.fromAsset(bundle),
+      handler: 'index.handler',
+      memorySize: props.memoryMiB,
+      timeout: props.timeout,
+      environment: { ...props.environment },
+      recursiveLoop: props.recursiveLoop,
+      role,
+      logGroup,
+      vpc: props.network?.vpc,
+      vpcSubnets: props.network?.subnets,
+      securityGroups: props.network?.securityGroups && [...props.network.securityGroups],
+    });
+    Validations.of(this.function).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason: 'Node.js 24 is supported until 2028. The runtime moves with a release of this package, never alone.',
+    });
+  }
+}

@@ -1,0 +1,256 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { App, Stack } from 'aws-cdk-lib';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { readOutputs } from '../../lib/aws/stack-outputs.js';
+import { loadersFor, WarehousePipeline, WarehouseStorage } from '../../lib/index.js';
+import { WAKE_SLOT_MS } from '../../lib/lambda/wake-queue.js';
+import { exampleQueries } from '../../lib/query/sql-files.js';
+import { projectRoot } from '../support/cli.js';
+import { tempFolder } from '../support/files.js';
+import { isAllowed } from '../support/iam.js';
+import { logicalIdOf, resourcesOf, statementsOf } from '../support/templates.js';
+import { EVERYTHING, only, planOf, propertiesOf, readable, synthesise } from './synthesise.js';
+
+let plain;
+let full;
+beforeAll(async () => {
+  // Synthesis throws on a finding of cdk-nag that has no acknowledgement.
+  plain = await synthesise({}, { nag: true });
+  full = await synthesise(EVERYTHING, { nag: true });
+});
+
+it('passes cdk-nag and synthesises without a warning or a look-up', () => {
+  for (const { assembly } of [plain, full]) {
+    expect(assembly.stacks.flatMap(({ messages }) => messages)).toEqual([]);
+    expect(assembly.manifest.missing).toBeUndefined();
+  }
+});
+
+it('describes itself in its outputs', () => {
+  const outputs = Object.entries(full.pipeline.Outputs).map(([key, { Value }]) => [key, readable(Value)]);
+  const stack = readOutputs('EmberWarehouse', Object.fromEntries(outputs));
+  expect(stack).toMatchObject({
+    region: 'us-east-1',
+    warehouseLocation: 's3://<StorageTables>/trading/ember',
+    stateLocation: 's3://<StorageState>',
+    workgroup: 'EmberWarehouse',
+    databases: { json: 'ember_warehouse', parquet: 'ember_warehouse_parquet', iceberg: 'ember' },
+  });
+  expect(stack.loaders.map(({ location }) => location.slice(stack.warehouseLocation.length))).toEqual(
+    ['messages', 'orders', 'parquet/messages', 'parquet/orders', 'iceberg', 'iceberg'].map((path) => `/${path}`),
+  );
+  expect(Object.fromEntries(outputs).ForwardCommand).toBe(
+    'AWS_REGION=us-east-1 ember-warehouse forward JOURNAL --stack EmberWarehouse --follow',
+  );
+});
+
+describe('the stream and the functions', () => {
+  it('has one provisioned shard, unless asked for on-demand', () => {
+    expect(only(plain.pipeline, 'AWS::Kinesis::Stream').Properties).toMatchObject({
+      ShardCount: 1,
+      StreamModeDetails: { StreamMode: 'PROVISIONED' },
+      StreamEncryption: { KeyId: 'alias/aws/kinesis' },
+    });
+    expect(only(full.pipeline, 'AWS::Kinesis::Stream').Properties.StreamModeDetails.StreamMode).toBe('ON_DEMAND');
+  });
+
+  it('reads from the trim horizon, reports partial failures, and has no setting that drops a batch', () => {
+    const mapping = only(plain.pipeline, 'AWS::Lambda::EventSourceMapping', 'Ingest').Properties;
+    expect(mapping).toEqual({
+      EventSourceArn: expect.anything(),
+      FunctionName: expect.anything(),
+      BatchSize: 100,
+      StartingPosition: 'TRIM_HORIZON',
+      FunctionResponseTypes: ['ReportBatchItemFailures'],
+    });
+  });
+
+  it('gives each function its own role, inside the boundary and the VPC, with no reserved concurrency', () => {
+    const functions = propertiesOf(full.pipeline, 'AWS::Lambda::Function');
+    expect(new Set(functions.map(({ Role }) => readable(Role))).size).toBe(9);
+    for (const each of functions) {
+      expect(each.Runtime).toBe('nodejs24.x');
+      expect(each.VpcConfig.SubnetIds).toHaveLength(2);
+      expect(each.ReservedConcurrentExecutions).toBeUndefined();
+    }
+    for (const template of [full.pipeline, full.quickSight]) {
+      for (const role of propertiesOf(template, 'AWS::IAM::Role')) {
+        expect(readable(role.PermissionsBoundary)).toBe('arn:aws:iam::123456789012:policy/Boundary');
+      }
+    }
+  });
+
+  it('starts no worker before the loaders are registered', () => {
+    const setup = logicalIdOf(full.pipeline, 'AWS::CloudFormation::CustomResource');
+    const workers = resourcesOf(full.pipeline, 'AWS::Lambda::Function').filter(([id]) => !id.includes('Setup'));
+    expect(workers).toHaveLength(8);
+    for (const [, { DependsOn }] of workers) expect(DependsOn).toContain(setup);
+  });
+
+  it('wakes each worker through a delayed FIFO queue and a schedule, and lets loaders wake themselves', () => {
+    const { Resources } = plain.pipeline;
+    const mappings = propertiesOf(plain.pipeline, 'AWS::Lambda::EventSourceMapping').filter((m) => !m.StartingPosition);
+    expect(mappings).toHaveLength(3);
+    for (const { EventSourceArn, FunctionName } of mappings) {
+      const queue = Resources[EventSourceArn['Fn::GetAtt'][0]].Properties;
+      const worker = Resources[FunctionName.Ref].Properties;
+      expect(queue.FifoQueue).toBe(true);
+      expect(queue.DelaySeconds * 1000).toBeGreaterThanOrEqual(WAKE_SLOT_MS);
+      expect(queue.VisibilityTimeout).toBeGreaterThan(worker.Timeout);
+      expect(queue.MessageRetentionPeriod).toBeGreaterThan(queue.VisibilityTimeout);
+      expect(worker.RecursiveLoop).toBe(FunctionName.Ref.includes('Loader') ? 'Allow' : undefined);
+      expect(propertiesOf(plain.pipeline, 'AWS::Events::Rule')).toContainEqual(
+        expect.objectContaining({
+          ScheduleExpression: 'rate(1 minute)',
+          Targets: [expect.objectContaining({ Arn: EventSourceArn, SqsParameters: { MessageGroupId: 'wake' } })],
+        }),
+      );
+    }
+  });
+});
+
+describe('permissions', () => {
+  const tables = 'arn:aws:s3:::<StorageTables>/trading/ember';
+  const state = 'arn:aws:s3:::<StorageState>';
+  const glue = 'arn:aws:glue:us-east-1:123456789012';
+
+  it('names every action, and gives no role a policy that AWS manages', () => {
+    const types = ['AWS::IAM::Policy', 'AWS::IAM::ManagedPolicy'];
+    const statements = types
+      .flatMap((type) => propertiesOf(full.pipeline, type))
+      .flatMap((p) => p.PolicyDocument.Statement);
+    expect(statements.length).toBeGreaterThan(50);
+    expect(statements.flatMap(({ Action }) => Action).filter((action) => /[*?]/.test(action))).toEqual([]);
+    const anywhere = statements.filter(({ Resource }) => Resource === '*').flatMap(({ Action }) => Action);
+    expect(anywhere.filter((action) => !action.startsWith('ec2:'))).toEqual([]);
+    for (const role of propertiesOf(full.pipeline, 'AWS::IAM::Role')) expect(role.ManagedPolicyArns).toBeUndefined();
+  });
+
+  it.each([
+    ['PoliciesForwarder', 's3:GetObject', `${state}/progress.json`, true],
+    ['PoliciesForwarder', 's3:GetObject', `${state}/staging/frame`, false],
+    ['PoliciesForwarder', 's3:GetObject', `${tables}/messages/a`, false],
+    ['PoliciesForwarder', 'kms:GenerateDataKey', '<StorageKeyArn>', true],
+    ['PoliciesAnalyst', 's3:GetObject', `${tables}/iceberg/ember/orders/a`, true],
+    ['PoliciesAnalyst', 's3:GetObject', `${state}/loaders/orders-json.json`, true],
+    ['PoliciesAnalyst', 's3:PutObject', `${tables}/messages/a`, false],
+    ['PoliciesAnalyst', 's3:PutObject', `${state}/progress.json`, false],
+    ['PoliciesAnalyst', 'glue:UpdateTable', `${glue}:table/ember/orders`, false],
+    ['Ingest', 's3:PutObject', `${state}/loaders/orders-json.json`, false],
+    ['Ingest', 's3:PutObject', `${tables}/messages/a`, false],
+    ['Housekeeper', 's3:DeleteObject', `${state}/rejected/lines/a`, false],
+    ['Loadermessagesjson', 's3:PutObject', `${tables}/messages/a`, true],
+    ['Loadermessagesjson', 's3:DeleteObject', `${tables}/messages/a`, false],
+    ['Loadermessagesjson', 's3:PutObject', `${tables}/orders/a`, false],
+    ['Loadermessagesjson', 's3:PutObject', `${state}/loaders/orders-json.json`, false],
+    ['Loadermessagesjson', 'glue:UpdateTable', `${glue}:table/ember_warehouse/orders`, false],
+    ['Setup', 'glue:DeleteTable', `${glue}:table/ember/orders`, false],
+    ['Setup', 's3:DeleteObject', `${tables}/iceberg/ember/orders/a`, false],
+  ])('%s: %s on %s is allowed: %s', (who, action, resource, expected) => {
+    const id = logicalIdOf(
+      full.pipeline,
+      who.startsWith('Policies') ? 'AWS::IAM::ManagedPolicy' : 'AWS::IAM::Role',
+      who,
+    );
+    expect(isAllowed(readable(statementsOf(full.pipeline, id)), { action, resource })).toBe(expected);
+  });
+});
+
+describe('the catalog', () => {
+  it('leaves no table or database to CloudFormation, whose update would erase Iceberg pointers and terms', () => {
+    const types = propertiesOf(full.pipeline, 'AWS::Glue::Table').map(({ TableInput }) => TableInput.TableType);
+    expect(new Set(types)).toEqual(new Set(['VIRTUAL_VIEW']));
+    expect(resourcesOf(full.pipeline, 'AWS::Glue::Database')).toEqual([]);
+  });
+
+  it('has views in the database of each format, made after the databases', () => {
+    const setup = logicalIdOf(full.pipeline, 'AWS::CloudFormation::CustomResource');
+    const views = resourcesOf(full.pipeline, 'AWS::Glue::Table').map(([, view]) => view);
+    const ordersViews = views.filter(({ Properties }) => Properties.TableInput.Name === 'orders_view');
+    expect(ordersViews.map(({ Properties }) => Properties.DatabaseName)).toEqual([
+      'ember_warehouse',
+      'ember_warehouse_parquet',
+      'ember',
+    ]);
+    for (const { DependsOn } of views) expect(DependsOn).toContain(setup);
+  });
+
+  it('projects partitions by default', () => {
+    expect(planOf(plain.pipeline).tables).toMatchObject([
+      { database: 'ember_warehouse', name: 'messages', location: 's3://<StorageTables>/messages', projection: true },
+      { database: 'ember_warehouse', name: 'orders', location: 's3://<StorageTables>/orders', projection: true },
+    ]);
+  });
+
+  it('turns on all three optimizers for each Iceberg table', () => {
+    const optimizers = propertiesOf(full.pipeline, 'AWS::Glue::TableOptimizer');
+    expect(optimizers.map(({ TableName, Type }) => `${TableName} ${Type}`)).toEqual(
+      ['messages', 'orders'].flatMap((table) =>
+        ['compaction', 'retention', 'orphan_file_deletion'].map((type) => `${table} ${type}`),
+      ),
+    );
+  });
+
+  it("enforces encrypted results and a scan limit, and saves each of the manual's queries", () => {
+    expect(only(full.pipeline, 'AWS::Athena::WorkGroup').Properties.WorkGroupConfiguration).toMatchObject({
+      EnforceWorkGroupConfiguration: true,
+      BytesScannedCutoffPerQuery: 100 * 2 ** 30,
+      ResultConfiguration: { EncryptionConfiguration: { EncryptionOption: 'SSE_KMS' } },
+    });
+    const saved = propertiesOf(full.pipeline, 'AWS::Athena::NamedQuery').map(({ QueryString }) => QueryString);
+    expect(new Set(saved)).toEqual(new Set(exampleQueries().map(({ sql }) => sql)));
+  });
+});
+
+describe('alarms', () => {
+  it('links each of the six to its own entry in the runbook', () => {
+    const runbook = readFileSync(join(projectRoot, 'docs/runbook.md'), 'utf8');
+    const anchors = [...runbook.matchAll(/^## (.+)$/gm)].map(([, title]) => title.toLowerCase().replaceAll(' ', '-'));
+    const links = propertiesOf(plain.pipeline, 'AWS::CloudWatch::Alarm').map(
+      ({ AlarmDescription }) => /docs\/runbook\.md#(\S+)$/.exec(AlarmDescription)[1],
+    );
+    expect(new Set(links).size).toBe(6);
+    expect(anchors).toEqual(expect.arrayContaining(links));
+  });
+
+  it('sends them to a topic that CloudWatch may publish to', () => {
+    const topic = { Ref: logicalIdOf(full.pipeline, 'AWS::SNS::Topic') };
+    for (const alarm of propertiesOf(full.pipeline, 'AWS::CloudWatch::Alarm'))
+      expect(alarm.AlarmActions).toEqual([topic]);
+    expect(only(full.pipeline, 'AWS::SNS::TopicPolicy').Properties.PolicyDocument.Statement).toContainEqual(
+      expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
+    );
+    expect(only(full.pipeline, 'AWS::SNS::Subscription').Properties.Endpoint).toBe('desk@example.com');
+  });
+
+  it('takes a missing heartbeat for a dead forwarder', () => {
+    expect(only(plain.pipeline, 'AWS::CloudWatch::Alarm', 'silentforwarder').Properties.TreatMissingData).toBe(
+      'breaching',
+    );
+  });
+});
+
+it("adds the manual's QuickSight dashboard only when asked", () => {
+  expect(plain.quickSight).toBeUndefined();
+  const [sheet] = only(full.quickSight, 'AWS::QuickSight::Dashboard').Properties.Definition.Sheets;
+  expect(sheet.Visuals[0].LineChartVisual.ChartConfiguration.FieldWells.LineChartAggregatedFieldWells).toMatchObject({
+    Category: [{ DateDimensionField: { Column: { ColumnName: 'date' } } }],
+    Values: [{ CategoricalMeasureField: { Column: { ColumnName: 'orderid' }, AggregationFunction: 'COUNT' } }],
+    Colors: [{ CategoricalDimensionField: { Column: { ColumnName: 'sourceid' } } }],
+  });
+});
+
+it("fits a user's own stack, and watches the errors of more functions than one alarm can", () => {
+  const app = new App({ outdir: tempFolder(), context: { 'aws:cdk:disable-asset-staging': true } });
+  const stack = new Stack(app, 'Trading');
+  const [messages] = loadersFor(['json']);
+  const copies = ['a', 'b', 'c'].map((id) => ({ ...messages, id, filter: 'TRADES', location: id }));
+  const loaders = [...loadersFor(['json', 'parquet', 'iceberg']), ...copies];
+  new WarehousePipeline(stack, 'Pipeline', { storage: new WarehouseStorage(stack, 'Storage'), loaders });
+
+  const { template } = app.synth().getStackByName('Trading');
+  const alarms = propertiesOf(template, 'AWS::CloudWatch::Alarm');
+  expect(JSON.stringify(alarms).match(/"MetricName":"Errors"/g)).toHaveLength(11);
+  expect(template.Outputs.Loader9).toBeDefined();
+});
