@@ -100,6 +100,7 @@ export function readIceberg(settings: Section, table: string): { iceberg: Iceber
     accessKey: take('s3.access-key-id'),
     secretKey: take('s3.secret-access-key'),
   });
+  if (access.endpoint?.includes('@')) throw settings.error('properties', 'has a login in s3.endpoint. Remove it.');
   const catalog = readCatalog(settings, take);
   refuseSecrets(settings, 'properties', properties.keys());
   const name = 'letters, digits, underscores and hyphens';

@@ -4,7 +4,13 @@ import { readLocation } from './locations.js';
 import { ACCESS_KEYS, readAccess, withoutAbsent } from './read-access.js';
 import { ICEBERG_KEYS, readIceberg } from './read-iceberg.js';
 import type { Section } from './section.js';
-import { defaultLoader, type FormatName, type LoaderSettings, type S3Access } from './settings.js';
+import {
+  defaultLoader,
+  type FormatName,
+  type IcebergSettings,
+  type LoaderSettings,
+  type S3Access,
+} from './settings.js';
 import { STORAGE_CLASSES, storageClassProblem } from './storage-class.js';
 
 /** What a unit gives to each of its loaders. */
@@ -38,6 +44,7 @@ const COMMON_KEYS = [
   'start',
 ];
 const PLAIN_KEYS = ['bucket', 'folder', 'prefix'];
+const STORAGE_CLASS_PROPERTY = 's3.write.storage-class';
 
 /** Names that Ember's manual uses in its prose, but not in its settings. */
 const PROSE_NAMES: readonly [string, string][] = [
@@ -77,12 +84,14 @@ function readFilter(section: Section, table: TableName): Filter | undefined {
   return filter;
 }
 
-function readStorageClass(settings: Section): string | undefined {
+function readStorageClass(settings: Section, iceberg: IcebergSettings | undefined): string | undefined {
   const allowed = settings.boolean('allowArchiveStorageClass');
   const storageClass = settings.choice('storageClass', STORAGE_CLASSES);
-  const problem = storageClass && storageClassProblem(storageClass, allowed);
+  const inEffect = storageClass ?? iceberg?.properties[STORAGE_CLASS_PROPERTY];
+  const problem = inEffect && storageClassProblem(inEffect, allowed);
   if (!problem) return storageClass;
-  throw settings.error('storageClass', `${problem}.`, 'If you mean it, add allowArchiveStorageClass = true.');
+  const [key, subject] = storageClass ? ['storageClass', ''] : ['properties', `has a ${STORAGE_CLASS_PROPERTY} that `];
+  throw settings.error(key, `${subject}${problem}.`, 'If you mean it, add allowArchiveStorageClass = true.');
 }
 
 function readRoot(settings: Section, format: FormatName, file: string): string | undefined {
@@ -116,13 +125,16 @@ function readLoader(section: Section, table: TableName, unit: UnitContext): Conf
       commitPeriodMs: unit.commitPeriodMs,
       minBatchSize: settings.count('minBatchSize'),
       maxBatchSize: settings.count('maxBatchSize'),
-      storageClass: readStorageClass(settings),
+      storageClass: readStorageClass(settings, iceberg),
       compression: settings.choice('compression', format === 'json' ? ['GZIP'] : ['GZIP', 'UNCOMPRESSED']),
       s3: readAccess(settings, { ...unit.s3, ...access }),
       iceberg,
     } as Partial<LoaderSettings>),
   };
   if (iceberg && loader.maxBatchSize === 0) throw settings.error('maxBatchSize', 'must be greater than zero.');
+  if (loader.maxBatchSize > 0 && loader.minBatchSize > loader.maxBatchSize) {
+    throw settings.error('minBatchSize', `is above maxBatchSize, which is ${loader.maxBatchSize}.`);
+  }
   return {
     settings: loader,
     root: readRoot(settings, format, unit.file),
