@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
 import { WarehouseError } from '../errors.js';
+import type { HourPartition } from '../formats/object-keys.js';
+import type { PartitionCatalog } from '../formats/plain-table.js';
 import type { GlueTableName } from '../glue/names.js';
-import { type Partition, partitionFolder, projectionParameters, readProjection } from '../glue/projection.js';
+import { partitionFolder, projectionParameters, readProjection } from '../glue/projection.js';
 import { partitionKeys } from '../glue/tables.js';
 import {
   changeTable,
@@ -17,7 +19,7 @@ import {
 const MAX_REMEMBERED_PARTITIONS = 10_000;
 
 /** Makes a table's new partitions visible: to Athena through its projection, and to other engines by registering. */
-export class GluePartitions {
+export class GluePartitions implements PartitionCatalog {
   private readonly registered = new Set<string>();
 
   constructor(
@@ -27,7 +29,7 @@ export class GluePartitions {
   ) {}
 
   /** Calls Glue only for a partition that it has not seen, so about once an hour. */
-  async register(partitions: readonly Partition[]): Promise<void> {
+  async register(partitions: readonly HourPartition[]): Promise<void> {
     const byFolder = new Map(partitions.map((partition) => [partitionFolder(partition), partition]));
     const fresh = [...byFolder].flatMap(([folder, partition]) => (this.registered.has(folder) ? [] : partition));
     if (fresh.length === 0) return;
@@ -46,7 +48,7 @@ export class GluePartitions {
     });
   }
 
-  private widen(current: Table, partitions: readonly Partition[]): TableInput | undefined {
+  private widen(current: Table, partitions: readonly HourPartition[]): TableInput | undefined {
     const projection = readProjection(current.Parameters);
     if (!projection) return undefined;
     const widened = projectionCovering(this.table, projection, partitions, this.context);

@@ -8,13 +8,13 @@ import {
   UpdateTableCommand,
 } from '@aws-sdk/client-glue';
 import { TransientError, WarehouseError } from '../errors.js';
+import type { HourPartition } from '../formats/object-keys.js';
 import { findPartitions } from '../glue/find-partitions.js';
 import type { GlueTableName } from '../glue/names.js';
 import {
   emptyProjection,
   isProjected,
   isProjectionParameter,
-  type Partition,
   type Projection,
   partitionFolder,
   projectionObstacle,
@@ -81,7 +81,7 @@ export async function createPartitions(
   glue: GlueClient,
   table: GlueTableName,
   storage: Table['StorageDescriptor'],
-  partitions: readonly Partition[],
+  partitions: readonly HourPartition[],
 ): Promise<void> {
   const root = storage?.Location?.replace(/\/$/, '');
   for (let start = 0; start < partitions.length; start += PARTITIONS_PER_CALL) {
@@ -107,7 +107,7 @@ export async function createPartitions(
 export function projectionCovering(
   table: GlueTableName,
   projection: Projection,
-  partitions: readonly Partition[],
+  partitions: readonly HourPartition[],
   { clock, log }: GlueContext,
 ): Projection | undefined {
   const widened = widenProjection(projection, partitions, clock.now());
@@ -136,7 +136,7 @@ export async function ensureTable(
   spec: GlueTableSpec,
   { store, ...context }: GlueContext & { readonly store: Store },
 ): Promise<void> {
-  const define = async (partitions: readonly Partition[]): Promise<boolean> => {
+  const define = async (partitions: readonly HourPartition[]): Promise<boolean> => {
     let wasProjected = false;
     await changeTable(glue, spec, (current) => {
       if (current) checkReplaceable(current, spec);

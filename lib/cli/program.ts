@@ -3,11 +3,12 @@ import { Command } from 'commander';
 import { packagePath } from '../runtime/package-root.js';
 import { forwardCommand } from './forward.js';
 import { loadersCommand } from './loaders.js';
+import { queryCommand } from './query.js';
 import { runCommand } from './run.js';
 import { sampleCommand } from './sample.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
-const COMMANDS: (() => Command)[] = [runCommand, forwardCommand, loadersCommand, sampleCommand];
+const COMMANDS: (() => Command)[] = [runCommand, forwardCommand, queryCommand, loadersCommand, sampleCommand];
 
 export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));

@@ -1,15 +1,15 @@
 import pMap from 'p-map';
+import type { HourPartition } from '../formats/object-keys.js';
 import type { Store } from '../store/store.js';
-import type { Partition } from './projection.js';
 
 const LISTINGS_AT_ONCE = 16;
 
 /** The partitions that hold an object, in a store whose top folders are `term=…`. It costs one listing a day. */
-export async function findPartitions(store: Store): Promise<Partition[]> {
+export async function findPartitions(store: Store): Promise<HourPartition[]> {
   const valuesBelow = async (folder: string, pattern: RegExp): Promise<string[]> =>
     (await store.folders(folder)).flatMap((name) => pattern.exec(name)?.[1] ?? []);
 
-  const partitions: Partition[] = [];
+  const partitions: HourPartition[] = [];
   for (const term of await valuesBelow('', /^term=(0|[1-9]\d{0,15})$/)) {
     const dates = await valuesBelow(`term=${term}/`, /^date=(\d{4}-\d\d-\d\d)$/);
     const hours = await pMap(dates, (date) => valuesBelow(`term=${term}/date=${date}/`, /^hour=(\d\d?)$/), {

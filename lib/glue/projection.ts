@@ -1,9 +1,4 @@
-/** One `term=…/date=…/hour=…` folder, its hour spelled as in the key. */
-export interface Partition {
-  readonly term: number;
-  readonly date: string;
-  readonly hour: string;
-}
+import type { HourPartition } from '../formats/object-keys.js';
 
 /** What a table's partition projection covers: each hour of each term, from `firstDate` to `daysAhead` past today. */
 export interface Projection {
@@ -21,14 +16,19 @@ const MAX_PROJECTED_PARTITIONS = 1_000_000;
 const dateOf = (timeMs: number): string => new Date(timeMs).toISOString().slice(0, 10);
 const daysBetween = (from: string, to: string): number => (Date.parse(to) - Date.parse(from)) / DAY_MS;
 
-export const partitionFolder = ({ term, date, hour }: Partition): string => `term=${term}/date=${date}/hour=${hour}/`;
+export const partitionFolder = ({ term, date, hour }: HourPartition): string =>
+  `term=${term}/date=${date}/hour=${hour}/`;
 
 export function emptyProjection(nowMs: number): Projection {
   return { terms: [], firstDate: dateOf(nowMs), daysAhead: 1 };
 }
 
 /** The smallest projection that covers both. It never narrows, so no update hides a row. */
-export function widenProjection(projection: Projection, partitions: readonly Partition[], nowMs: number): Projection {
+export function widenProjection(
+  projection: Projection,
+  partitions: readonly HourPartition[],
+  nowMs: number,
+): Projection {
   const terms = new Set(projection.terms);
   const today = dateOf(nowMs);
   let { firstDate, daysAhead } = projection;
@@ -44,7 +44,7 @@ export function widenProjection(projection: Projection, partitions: readonly Par
 /** Why queries through this projection would miss some of these partitions, or fail. */
 export function projectionObstacle(
   { terms, firstDate, daysAhead }: Projection,
-  partitions: readonly Partition[],
+  partitions: readonly HourPartition[],
   nowMs: number,
 ): string | undefined {
   const unpadded = partitions.find(({ hour }) => hour.length !== 2);

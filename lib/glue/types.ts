@@ -12,7 +12,7 @@ export interface GlueColumn {
 /** The part of Glue's `TableInput` that we use, spelled as both the API and CloudFormation spell it. */
 export interface GlueTableInput {
   Name: string;
-  Description: string;
+  Description?: string;
   TableType: 'EXTERNAL_TABLE' | 'VIRTUAL_VIEW';
   Parameters: Record<string, string>;
   PartitionKeys: GlueColumn[];

@@ -18,8 +18,8 @@ function viewInput(view: View, { name: schema, format }: GlueDatabase): GlueTabl
   };
   return {
     Name: view.name,
-    Description: view.description,
     TableType: 'VIRTUAL_VIEW',
+    // No Description: Trino would read it in place of this comment, and no longer see a view.
     Parameters: { presto_view: 'true', comment: 'Presto View' },
     PartitionKeys: [],
     StorageDescriptor: {

@@ -115,7 +115,7 @@ async function runStatement(url, sql, { catalog, schema }) {
     const text = await reply.text();
     if (!reply.ok) throw new Error(`Trino answered ${reply.status}: ${text}`);
     const page = parse(text, null, (digits) => digits);
-    if (page.error) throw new Error(`Trino: ${page.error.message}\nin ${sql}`);
+    if (page.error) throw new Error(`Trino: ${page.error.message}\nin ${sql}`, { cause: page.error.failureInfo });
     if (page.columns) result.columns = page.columns.map(({ name, type }) => ({ name, type }));
     for (const row of page.data ?? []) result.rows.push(row);
     result.stats = page.stats;
