@@ -1,0 +1,79 @@
+import { gunzipSync } from 'node:zlib';
+import { defaultLoader } from '../../lib/config/settings.js';
+import { jsonFormat } from '../../lib/formats/json-format.js';
+import { ObjectTable } from '../../lib/formats/plain-table.js';
+import { packRecords } from '../../lib/frames/data-frames.js';
+import { buildFrame } from '../../lib/frames/frame.js';
+import { Loader } from '../../lib/loader/loader.js';
+import { registerLoader } from '../../lib/loader/registry.js';
+import { keepHouse } from '../../lib/staging/housekeeping.js';
+import { ingest } from '../../lib/staging/ingest.js';
+import { FakeClock } from '../fakes/clock.js';
+import { MemoryStore } from '../fakes/memory-store.js';
+import { fromLines, messageLine, TERM, toLines } from './messages.js';
+
+export const numbers = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
+
+/** One new order for each number. */
+export const linesFrom = (first, last, fields = {}) =>
+  numbers(first, last).map((Sequence) => messageLine({ Sequence, OrderId: `order-${Sequence}`, ...fields }));
+
+export function batchOf(lines) {
+  let offset = 0;
+  return {
+    term: JSON.parse(lines[0]).Term,
+    lines: toLines(lines),
+    sequences: Float64Array.from(lines, (line) => JSON.parse(line).Sequence),
+    ends: Uint32Array.from(lines, (line) => {
+      offset += Buffer.byteLength(line) + 1;
+      return offset;
+    }),
+  };
+}
+
+/** Ingest, housekeeping and JSON loaders over stores in memory, each run only when the test says so. */
+export class MemoryWarehouse {
+  clock = new FakeClock();
+  state = new MemoryStore(this.clock, 's3://state');
+  messages = [];
+  log = { info: (message) => this.messages.push(message), warn: (message) => this.messages.push(message) };
+  loaders = [];
+
+  async addLoader(tableName = 'messages', overrides = {}, store = new MemoryStore(this.clock, 's3://table')) {
+    const settings = { ...defaultLoader(tableName, 'json'), ...overrides };
+    const table = new ObjectTable(store, jsonFormat, { storageClass: settings.storageClass });
+    const context = { state: this.state, table, settings, clock: this.clock, log: this.log };
+    await registerLoader(context);
+    const objects = () => store.keys().map((key) => fromLines(gunzipSync(store.objects.get(key).body)));
+    const sequenceOf = (line) => JSON.parse(line)[tableName === 'orders' ? 'CloseSequence' : 'Sequence'];
+    const added = {
+      store,
+      loader: new Loader(context),
+      pass: (options) => added.loader.pass(options),
+      /** As after a crash, or in another process. */
+      another: (changes = {}) => new Loader({ ...context, settings: { ...settings, ...changes } }),
+      lines: () =>
+        objects()
+          .flat()
+          .sort((a, b) => sequenceOf(a) - sequenceOf(b)),
+      sequences: () => added.lines().map(sequenceOf),
+      /** The sequences in each object. */
+      batches: () =>
+        objects()
+          .map((lines) => lines.map(sequenceOf))
+          .sort((a, b) => a[0] - b[0]),
+    };
+    this.loaders.push(added);
+    return added;
+  }
+
+  ingest = (bytes) => ingest(this.state, bytes, this.clock);
+  keepHouse = () => keepHouse(this);
+
+  async stage(lines, after = JSON.parse(lines[0]).Sequence - 1) {
+    for (const frame of await packRecords(batchOf(lines), after)) await this.ingest(frame.bytes);
+  }
+
+  stageGap = (after, last) => this.ingest(buildFrame({ kind: after ? 'gap' : 'head', term: TERM, after, last }).bytes);
+  flush = (last, term = TERM) => this.ingest(buildFrame({ kind: 'flush', term, last }).bytes);
+}
