@@ -32,3 +32,15 @@ export const someOf =
   (text: string, earlier: Choice[] = []): Choice[] => [
     ...new Set([...earlier, ...text.split(',').map(oneOf(choices))]),
   ];
+
+export const LATEST_MS = Date.UTC(9000, 0, 1);
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(Z|[+-]\d\d:\d\d)?)?$/;
+
+/** A date or a time, in UTC unless it has a zone. */
+export function timeMs(text: string): number {
+  const [, date, time = '00:00', zone = 'Z'] = TIME.exec(text) ?? [];
+  const parsedMs = date ? Date.parse(`${date}T${time}${zone}`) : Number.NaN;
+  // Date.parse would take February 30 for a day in March.
+  if (parsedMs >= 0 && parsedMs < LATEST_MS && new Date(date!).toISOString().startsWith(date!)) return parsedMs;
+  throw new InvalidArgumentError('Give a time from 1970 on, such as 2026-03-02 or 2026-03-02T09:30:00Z.');
+}

@@ -6,7 +6,7 @@ import { parseCount } from '../config/units-of-measure.js';
 import { UsageError } from '../errors.js';
 import { NEWLINE } from '../model/json-values.js';
 import { explainFileError } from '../store/file-errors.js';
-import { countBetween } from './arguments.js';
+import { countBetween, LATEST_MS, timeMs } from './arguments.js';
 import { plural, say, showProgress, writeResult } from './terminal.js';
 
 interface Options {
@@ -19,21 +19,11 @@ interface Options {
 }
 
 const MAX_RATE = 1_000_000;
-const LATEST_MS = Date.UTC(9000, 0, 1);
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(Z|[+-]\d\d:\d\d)?)?$/;
 
 function parseRate(text: string): number {
   const rate = parseCount(text) ?? Number(text);
   if (rate > 0 && rate <= MAX_RATE) return rate;
   throw new InvalidArgumentError(`Give a number above 0 and at most ${MAX_RATE}.`);
-}
-
-function parseStart(text: string): number {
-  const [, date, time = '00:00', zone = 'Z'] = TIME.exec(text) ?? [];
-  const startMs = date ? Date.parse(`${date}T${time}${zone}`) : Number.NaN;
-  // Date.parse would take February 30 for a day in March.
-  if (startMs > 0 && startMs < LATEST_MS && new Date(date!).toISOString().startsWith(date!)) return startMs;
-  throw new InvalidArgumentError('Give a time after 1970, such as 2026-03-02 or 2026-03-02T09:30:00Z.');
 }
 
 function* withProgress(chunks: Iterable<Buffer>, total: number): Generator<Buffer> {
@@ -85,11 +75,7 @@ export function sampleCommand(): Command {
     .description('write a made-up journal with all 19 message types; the same options give the same bytes')
     .option('--messages <n>', 'how many messages', countBetween(0, 1e12), 10_000)
     .option('--seed <s>', 'another seed gives another journal', countBetween(0, 2 ** 32 - 1), 1)
-    .option(
-      '--start <time>',
-      'time of the first message, UTC unless it says otherwise (default: 2022-11-07)',
-      parseStart,
-    )
+    .option('--start <time>', 'time of the first message, UTC unless it says otherwise (default: 2022-11-07)', timeMs)
     .option('--terms <n>', 'how many journal terms share the messages', countBetween(1, 10_000), 1)
     .option('--rate <r>', 'messages a second of journal time (default: spread over three days)', parseRate)
     .option('--output <file>', 'write or replace this file, with gzip if it ends in .gz (default: standard output)')

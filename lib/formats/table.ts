@@ -70,6 +70,8 @@ export interface TransactionalTable<File extends EncodedFile = EncodedFile> exte
   readonly kind: 'transactional';
   /** The restart point, read afresh. Creates the table on first use, and throws if the point is uncertain. */
   positions(): Promise<Positions>;
+  /** The same for a reader: it writes nothing, and a table that does not exist has none. */
+  peekPositions(): Promise<Positions>;
   /**
    * Adds the files and moves the term's position to `commit.last`, atomically, if it still is `expectedPosition`
    * (0 for a new term). False means that the position has moved; nothing was added twice.

@@ -58,6 +58,14 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
     return new Map([...point.terms].map(([term, { position }]) => [term, position]));
   }
 
+  async peekPositions(): Promise<Positions> {
+    const { schema, catalog, log } = this.options;
+    const point = await this.versions.withCurrent((version) =>
+      findRestartPoint(version, matchColumns(schema, currentSchema(version.metadata), catalog.tableName), log),
+    );
+    return new Map([...(point?.terms ?? [])].map(([term, { position }]) => [term, position]));
+  }
+
   async append(commit: Commit<ParquetFile>, expectedPosition: number): Promise<boolean> {
     const { io, clock, random, storageClass } = this.options;
     let head = await this.readHead();

@@ -1,0 +1,33 @@
+import type { TableSchema } from '../model/columns.js';
+import { LineScanner } from '../model/line-scanner.js';
+import type { RecordBatch } from '../model/records.js';
+import { filterRows, rowStart } from './pick-rows.js';
+
+/** The times with `fromMs <= time < toMs`. */
+export interface Period {
+  readonly fromMs?: number;
+  readonly toMs?: number;
+}
+
+const TIME_BYTES = 'YYYY-MM-DD HH:MM:SS.fff'.length;
+
+const spell = (timeMs: number | undefined): Buffer | undefined =>
+  timeMs === undefined ? undefined : Buffer.from(new Date(timeMs).toISOString().replace('T', ' '));
+
+export const isLimited = ({ fromMs, toMs }: Period): boolean => fromMs !== undefined || toMs !== undefined;
+
+/** Gives a function that keeps the rows whose `Timestamp`, or `CloseTime`, lies in the period. */
+export function periodFilter(schema: TableSchema, period: Period): (batch: RecordBatch) => RecordBatch | undefined {
+  if (!isLimited(period)) return (batch) => batch;
+  const [from, to] = [spell(period.fromMs), spell(period.toMs)];
+  const scanner = new LineScanner(schema);
+  return (batch) => {
+    scanner.load(batch.lines);
+    return filterRows(batch, (index) => {
+      scanner.expect(rowStart(batch, index), schema.timeColumn);
+      const time = scanner.starts[schema.timeColumn]! + 1;
+      const isBefore = (bound: Buffer) => batch.lines.compare(bound, 0, TIME_BYTES, time, time + TIME_BYTES) < 0;
+      return !(from && isBefore(from)) && (!to || isBefore(to));
+    });
+  };
+}
