@@ -1,9 +1,9 @@
-import { readdirSync, rmSync } from 'node:fs';
-import { build } from 'esbuild';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { type BuildOptions, build } from 'esbuild';
 
 const sourcesIn = (folder: string): string[] =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts') && !name.endsWith('.d.ts') && name !== 'build.ts')
+    .filter((name) => name.endsWith('.ts') && !name.endsWith('.d.ts') && !['build.ts', 'forwarder.ts'].includes(name))
     .map((name) => `${folder}/${name}`);
 
 for (const folder of ['bin', 'lib', 'lambdas']) rmSync(`dist/${folder}`, { recursive: true, force: true });
@@ -17,18 +17,31 @@ await build({
   target: 'node20',
 });
 
-// Each Lambda is one file with its SDK clients, so that synth needs neither Docker nor a bundler.
-await build({
-  entryPoints: sourcesIn('lambdas').map((source) => ({ in: source, out: source.replace(/\.ts$/, '/index') })),
-  outdir: 'dist',
-  outExtension: { '.js': '.mjs' },
+const SINGLE_FILE: BuildOptions = {
   bundle: true,
   platform: 'node',
   format: 'esm',
   target: 'node20',
   mainFields: ['module', 'main'],
-  external: ['pg-native'],
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
+};
+
+// Each Lambda is one file with its SDK clients, so that synth needs neither Docker nor a bundler.
+await build({
+  ...SINGLE_FILE,
+  entryPoints: sourcesIn('lambdas').map((source) => ({ in: source, out: source.replace(/\.ts$/, '/index') })),
+  outdir: 'dist',
+  outExtension: { '.js': '.mjs' },
+  external: ['pg-native'],
+});
+
+await build({
+  ...SINGLE_FILE,
+  entryPoints: ['bin/forwarder.ts'],
+  outfile: 'dist/forwarder.mjs',
+  // Only loading imports these, and only when it begins. They lead to Parquet, Iceberg, Glue and PostgreSQL.
+  external: ['*/open-iceberg.js', '*/parquet-format.js', '*/loader-checks.js', '*/glue-partitions.js', '*/client-glue'],
+  define: { PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version) },
 });

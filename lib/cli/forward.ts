@@ -37,7 +37,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
   );
 }
 
-export function forwardCommand(): Command {
+export function forwardCommand(invocation = 'ember-warehouse forward'): Command {
   const command = new Command('forward').description('send a journal to Kinesis, and wait until it is committed');
   return addInputOptions(addTargetOptions(command))
     .option('--stream <name>', 'the Kinesis stream, if no stack or configuration names it')
@@ -45,8 +45,8 @@ export function forwardCommand(): Command {
       'after',
       `
 Examples:
-  ember-warehouse forward /var/ember/export --stack EmberWarehouse --follow
-  ember-warehouse forward journal.jsonl.gz --warehouse s3://history/ember --stream ember-journal`,
+  ${invocation} /var/ember/export --stack EmberWarehouse --follow
+  ${invocation} journal.jsonl.gz --warehouse s3://history/ember --stream ember-journal`,
     )
     .action(forwardJournal);
 }

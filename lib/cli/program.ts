@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packagePath } from '../runtime/package-root.js';
+import { doctorCommand } from './doctor.js';
 import { forwardCommand } from './forward.js';
 import { loadersCommand } from './loaders.js';
 import { queryCommand } from './query.js';
@@ -8,7 +9,7 @@ import { runCommand } from './run.js';
 import { sampleCommand } from './sample.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
-const COMMANDS: (() => Command)[] = [runCommand, forwardCommand, queryCommand, loadersCommand, sampleCommand];
+const COMMANDS: (() => Command)[] = [runCommand, forwardCommand, queryCommand, loadersCommand, sampleCommand, doctorCommand];
 
 export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));

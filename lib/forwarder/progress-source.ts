@@ -9,7 +9,7 @@ const FIRST_PROGRESS_WITHIN_MS = 150_000;
 /** Gives nothing during an outage. */
 export async function pollProgress(context: ForwarderContext): Promise<Progress | undefined> {
   try {
-    return checked(await context.readProgress());
+    return checkFrameVersion(await context.readProgress());
   } catch (error) {
     if (!(error instanceof TransientError)) throw error;
     context.warnAtTimes('progress', `Cannot read the progress, and will keep trying: ${describeError(error)}`);
@@ -17,7 +17,7 @@ export async function pollProgress(context: ForwarderContext): Promise<Progress 
   }
 }
 
-function checked(progress: Progress | undefined): Progress | undefined {
+export function checkFrameVersion(progress: Progress | undefined): Progress | undefined {
   if (!progress || progress.frameVersions.includes(FRAME_VERSION)) return progress;
   throw new WarehouseError(
     `The warehouse accepts frames of version ${progress.frameVersions.join(', ')}, and this forwarder sends ${FRAME_VERSION}.`,
@@ -31,7 +31,7 @@ export async function firstProgress(context: ForwarderContext): Promise<Progress
   const limitMs = Math.min(FIRST_PROGRESS_WITHIN_MS, context.timeoutMs ?? Infinity);
   for (let waitedMs = 0; !signal?.aborted; waitedMs += timing.pollMs) {
     // A batch that cannot reach the warehouse at all is more likely misconfigured than unlucky.
-    const progress = follow ? await pollProgress(context) : checked(await context.readProgress());
+    const progress = follow ? await pollProgress(context) : checkFrameVersion(await context.readProgress());
     if (progress) return progress;
     if (!follow && waitedMs >= limitMs) {
       throw new WarehouseError('The warehouse has published no progress.json.', {

@@ -1,0 +1,15 @@
+#!/usr/bin/env node
+// Built into the single file dist/forwarder.mjs.
+import { forwarderDoctorCommand } from '../lib/cli/doctor.js';
+import { forwardCommand } from '../lib/cli/forward.js';
+import { main } from '../lib/cli/main.js';
+
+declare const PACKAGE_VERSION: string;
+
+await main(
+  forwardCommand('node forwarder.mjs')
+    .name('forwarder.mjs')
+    .version(PACKAGE_VERSION)
+    .enablePositionalOptions()
+    .addCommand(forwarderDoctorCommand()),
+);
