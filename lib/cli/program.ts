@@ -9,7 +9,14 @@ import { runCommand } from './run.js';
 import { sampleCommand } from './sample.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
-const COMMANDS: (() => Command)[] = [runCommand, forwardCommand, queryCommand, loadersCommand, sampleCommand, doctorCommand];
+const COMMANDS: (() => Command)[] = [
+  runCommand,
+  forwardCommand,
+  queryCommand,
+  loadersCommand,
+  sampleCommand,
+  doctorCommand,
+];
 
 export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
