@@ -74,7 +74,10 @@ describe('doctor on a folder', () => {
   it('names the permission that a catalog lacks', async () => {
     const glue = await startHttpServer(() => jsonError(400, 'AccessDeniedException'));
     const config = writeConfig(
-      unitWith('warehouse = "s3://lake/ice", catalogImpl = "org.apache.iceberg.aws.glue.GlueCatalog"'),
+      unitWith(
+        'warehouse = "s3://lake/ice", catalogImpl = "org.apache.iceberg.aws.glue.GlueCatalog"',
+        'warehouse = out',
+      ),
     );
     const { failed, found } = await doctor(['--config', config], { AWS_ENDPOINT_URL_GLUE: glue.url }).finally(
       glue.stop,
