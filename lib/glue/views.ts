@@ -14,6 +14,8 @@ function viewInput(view: View, { name: schema, format }: GlueDatabase): GlueTabl
     originalSql: `SELECT ${casts.join(', ')}\nFROM (\n${view.sql}\n) AS ${view.name}`,
     catalog: 'awsdatacatalog',
     schema,
+    // Otherwise Trino wants an owner to run it as.
+    runAsInvoker: true,
     columns: columns.map(({ name, type }) => ({ name, type: trinoType(type, format) })),
   };
   return {
