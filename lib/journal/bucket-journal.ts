@@ -4,7 +4,7 @@ import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
 import { firstRecordOf, type Source } from './first-record.js';
 import type { JournalEvent, ReadOptions } from './journal.js';
-import { eventBetween, mergeObjects } from './merge-objects.js';
+import { eventBetween, MERGED_OBJECTS, mergeObjects } from './merge-objects.js';
 import { listObjects, listTerms, type MessagesObject, ObjectListing, type TermFolder } from './object-listing.js';
 import type { Dialect } from './record-reader.js';
 
@@ -27,6 +27,27 @@ const DAY_MS = 86_400_000;
 function dayBefore(key: string, folder: string): string {
   const dayMs = Date.parse(/^date=(\d{4}-\d\d-\d\d)\//.exec(key.slice(folder.length))?.[1] ?? '');
   return Number.isNaN(dayMs) ? folder : `${folder}date=${new Date(dayMs - DAY_MS).toISOString().slice(0, 10)}`;
+}
+
+/**
+ * Divides a term's objects into those to read and those to pass over. A name gives only the last number, so the first
+ * object is always read, and so are those that may interleave with one that is needed.
+ */
+function* stretchesOf(listing: ObjectListing, term: number, { isLoaded }: ReadOptions) {
+  let from = 0;
+  let lastNeeded = 0;
+  let isSkipped = false;
+  for (let position = 1; isLoaded && position < listing.length; position++) {
+    const first = listing.at(position - 1).sequence + 1;
+    const last = listing.at(position).sequence;
+    if (first > last || !isLoaded(term, first, last, true)) lastNeeded = position;
+    const isFarEnough = position - lastNeeded >= MERGED_OBJECTS;
+    if (isFarEnough === isSkipped) continue;
+    yield { from, to: position, isSkipped };
+    from = position;
+    isSkipped = isFarEnough;
+  }
+  yield { from, to: listing.length, isSkipped };
 }
 
 class BucketRead {
@@ -87,34 +108,29 @@ class BucketRead {
     const { term } = termFolder;
     const listing = await ObjectListing.of(this.unread(termFolder));
     if (listing.length === 0) return;
-    // Ember wrote no Term into its records before version 1.4.
-    const reading = { store, dialect: { ...context.dialect, term } };
     const onDone = ({ size }: MessagesObject) => {
       this.doneBytes += size;
       options.onProgress?.(this.doneBytes, this.totalBytes);
     };
-
-    let from = 0;
-    const mayPassOver = options.isLoaded && !this.recent.has(term) && listing.length > 2;
-    const first = mayPassOver ? await firstRecordOf(mergeObjects(listing, 0, reading)) : undefined;
-    // The last loaded object is read all the same, so that the caller can compare a record's content.
-    while (first?.term === term && from + 1 < listing.length) {
-      if (!options.isLoaded!(term, first.sequence, listing.at(from + 1).sequence)) break;
-      onDone(listing.at(from++));
-    }
-    const skippedThrough = from > 0 ? listing.at(from - 1).sequence : 0;
-    if (first && from > 0) {
-      const file = `${store.location}/${listing.at(from - 1).key}`;
-      const last = { sequence: skippedThrough, hash: '' };
-      yield { kind: 'seam' };
-      yield { kind: 'skipped', term, file, first: { sequence: first.sequence, hash: first.hash }, last };
-    }
-
     const onOutage = options.follow ? context.warnOnce : undefined;
-    for await (const event of mergeObjects(listing, from, { ...reading, onOutage, onDone })) {
-      const isTrimmed = event.kind === 'records' && event.batch.term === term;
-      const unskipped = isTrimmed ? eventBetween(event, skippedThrough, Infinity) : event;
-      if (unskipped) yield unskipped;
+    // Ember wrote no Term into its records before version 1.4.
+    const reading = { store, dialect: { ...context.dialect, term }, onOutage, onDone };
+
+    let skippedThrough = 0;
+    for (const { from, to, isSkipped } of stretchesOf(listing, term, this.recent.has(term) ? {} : options)) {
+      if (isSkipped) {
+        for (let position = from; position < to; position++) onDone(listing.at(position));
+        const { key, sequence } = listing.at(to - 1);
+        const first = { sequence: listing.at(from - 1).sequence + 1, hash: '' };
+        yield { kind: 'skipped', term, file: `${store.location}/${key}`, first, last: { sequence, hash: '' } };
+        skippedThrough = sequence;
+        continue;
+      }
+      for await (const event of mergeObjects(listing, { from, to }, reading)) {
+        const isTrimmed = event.kind === 'records' && event.batch.term === term;
+        const unskipped = isTrimmed ? eventBetween(event, skippedThrough, Infinity) : event;
+        if (unskipped) yield unskipped;
+      }
     }
     this.remember(termFolder, listing);
   }

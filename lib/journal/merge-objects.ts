@@ -13,12 +13,13 @@ export interface ObjectReading {
   readonly dialect: Dialect;
   /** With this, an outage is reported and gives `idle`. Without, it is thrown. */
   readonly onOutage?: Log['warn'];
-  readonly onDone?: (object: MessagesObject) => void;
+  readonly onDone: (object: MessagesObject) => void;
 }
 
-/** Objects are fetched this far ahead, and merged with those that they overlap within this distance. */
+/** So many neighbours may interleave. */
+export const MERGED_OBJECTS = 4;
+/** Objects are fetched this far ahead. */
 const MAX_OPEN_OBJECTS = 8;
-const MIN_OPEN_OBJECTS = 2;
 const MAX_OPEN_BYTES = 32 * MIB;
 
 interface OpenObject {
@@ -60,30 +61,30 @@ export function eventBetween(event: RecordsEvent, after: number, last: number): 
 const nextSequence = ({ next }: OpenObject): number => next!.batch.sequences[0]!;
 
 /**
- * The events of a term's objects from position `from` on. Where timestamps step back and forth over an hour's end,
+ * The events of a term's objects from position `from` up to `to`. Where timestamps step back and forth over an hour's end,
  * the objects of the two hours interleave, so each record is taken from the open object that has the lowest.
  */
 export async function* mergeObjects(
   listing: ObjectListing,
-  from: number,
+  { from, to }: { from: number; to: number },
   reading: ObjectReading,
 ): AsyncGenerator<JournalEvent> {
   const open: OpenObject[] = [];
   let position = from;
   const hasRoom = () => {
     const bytes = open.reduce((sum, { object }) => sum + object.size, listing.at(position).size);
-    return open.length < MIN_OPEN_OBJECTS || (open.length < MAX_OPEN_OBJECTS && bytes <= MAX_OPEN_BYTES);
+    return open.length < MERGED_OBJECTS || (open.length < MAX_OPEN_OBJECTS && bytes <= MAX_OPEN_BYTES);
   };
   try {
     for (;;) {
-      while (position < listing.length && hasRoom()) open.push(openObject(listing.at(position++), reading));
+      while (position < to && hasRoom()) open.push(openObject(listing.at(position++), reading));
       // Objects are opened in turn, so that the later ones are still being fetched meanwhile.
-      const waiting = open.slice(0, MAX_OPEN_OBJECTS / 2).find(({ next }) => !next);
+      const waiting = open.slice(0, MERGED_OBJECTS).find(({ next }) => !next);
       if (waiting) {
         const { value } = await waiting.events.next();
         if (value?.kind === 'records') waiting.next = value;
         else if (value) yield value;
-        else reading.onDone?.(open.splice(open.indexOf(waiting), 1)[0]!.object);
+        else reading.onDone(open.splice(open.indexOf(waiting), 1)[0]!.object);
         continue;
       }
       const [lowest, second] = open.filter(({ next }) => next).sort((a, b) => nextSequence(a) - nextSequence(b));

@@ -39,13 +39,15 @@ export interface Dialect {
 export interface Place {
   line: number;
   indent: number;
+  /** So far, so that blanks add to `indent`. */
+  isLineBlank: boolean;
   inArray: boolean;
   hasRecord: boolean;
   /** Set within a record that was rejected for its size. */
   skipping?: Layout;
 }
 
-export const FILE_START: Readonly<Place> = { line: 1, indent: 0, inArray: false, hasRecord: false };
+export const FILE_START: Readonly<Place> = { line: 1, indent: 0, isLineBlank: true, inArray: false, hasRecord: false };
 
 /** What comes after the bytes at hand: more at once, nothing for now, or nothing ever. */
 type Ahead = 'more' | 'pause' | 'end';
@@ -135,7 +137,7 @@ export class RecordReader {
       place.line++;
     }
     if (at > start) {
-      place.indent = 0;
+      this.beginLine();
       place.hasRecord = true;
       this.sawMessage();
     }
@@ -146,9 +148,10 @@ export class RecordReader {
   private step(bytes: Buffer, at: number, ahead: Ahead): number {
     const { place } = this;
     const byte = bytes[at];
+    if (byte === NEWLINE || isBlank(byte)) return this.space(bytes, at);
+    place.isLineBlank = false;
     if (byte === OPEN_BRACE) return this.record(bytes, at, ahead);
-    if (byte === NEWLINE) return this.lineBreaks(bytes, at, ahead);
-    if (isBlank(byte) || byte === COMMA) return skipBlanks(bytes, at + 1);
+    if (byte === COMMA) return at + 1;
     if (byte === CLOSE_BRACKET && place.inArray) {
       place.inArray = false;
       return at + 1;
@@ -165,15 +168,22 @@ export class RecordReader {
     return this.broken(bytes, at, ahead, 'not a JSON object');
   }
 
-  private lineBreaks(bytes: Buffer, start: number, ahead: Ahead): number {
+  private space(bytes: Buffer, start: number): number {
+    const { place } = this;
     let lineStart = start;
     while (bytes[lineStart] === NEWLINE) lineStart++;
+    if (lineStart > start) {
+      place.line += lineStart - start;
+      this.beginLine();
+    }
     const end = skipBlanks(bytes, lineStart);
-    const indent = end - lineStart;
-    if (end === bytes.length && indent > 0 && indent < BOUNDARY_BYTES && ahead === 'more') return UNDECIDED;
-    this.place.line += lineStart - start;
-    this.place.indent = indent;
+    if (place.isLineBlank) place.indent += end - lineStart;
     return end;
+  }
+
+  private beginLine(): void {
+    this.place.indent = 0;
+    this.place.isLineBlank = true;
   }
 
   private record(bytes: Buffer, start: number, ahead: Ahead): number {

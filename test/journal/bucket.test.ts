@@ -86,13 +86,16 @@ describe("a bucket of Ember's messages objects", () => {
     expect((await read(BUCKET, options)).lines).toEqual([messageLine()]);
   });
 
-  it('has loaded objects passed over by name, all but the last', async () => {
+  it('has loaded objects passed over by name, but for the first and those near a record that is needed', async () => {
     for (const last of numbers(1, 100)) await put([last * 2 - 1, last * 2]);
-    const { events, sequences } = await read(BUCKET, { ...options, isLoaded: (_term, _first, last) => last <= 191 });
-    expect(events[0]).toMatchObject({ kind: 'skipped', term: TERM, last: { sequence: 188, hash: '' } });
-    expect(events[0].first).toEqual({ sequence: 1, hash: expect.stringMatching(/^\w{16}$/) });
-    expect(sequences).toEqual(numbers(189, 200));
-    expect(store.fetched.size).toBeLessThan(20);
+    const isLoaded = (_term, first, last, isByName) => isByName && last <= 195 && (last < 100 || first > 100);
+    const { events, sequences } = await read(BUCKET, { ...options, isLoaded });
+    expect(events.filter(({ kind }) => kind === 'skipped')).toMatchObject([
+      { term: TERM, first: { sequence: 9, hash: '' }, last: { sequence: 98, hash: '' } },
+      { term: TERM, first: { sequence: 107, hash: '' }, last: { sequence: 194, hash: '' } },
+    ]);
+    expect(sequences).toEqual([...numbers(1, 8), ...numbers(99, 106), ...numbers(195, 200)]);
+    expect(store.fetched.size).toBe(11);
   });
 
   it('is listed again now and then while following, through an outage', async () => {

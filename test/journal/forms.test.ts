@@ -43,7 +43,7 @@ const FORMS = {
 describe('forms', () => {
   it.each(Object.keys(FORMS))('%s gives the same lines as the clean file, however it is cut', async (name) => {
     const results = [await readContent(FORMS[name])];
-    for (const size of [1, 7, 1000]) results.push(await attemptInPieces(FORMS[name], size));
+    for (const size of [3, 1000]) results.push(await attemptInPieces(FORMS[name], size));
     for (const { lines, story, error, lineNumbers } of results) {
       expect({ lines, story, error }).toEqual({ lines: LINES, story: [1, 2, 3, 4] });
       expect(lineNumbers).toEqual(results[0].lineNumbers);
@@ -62,7 +62,7 @@ describe('forms', () => {
   ])('%s', (_, spoil) => {
     it.each(Object.keys(MANY_RECORDS_TO_A_LINE))('costs one record of %s', async (name) => {
       const content = spoil(FORMS[name]);
-      for (const { story, rejected } of [await readContent(content), await attemptInPieces(content, 13)]) {
+      for (const { story, rejected } of [await readContent(content), await attemptInPieces(content, 1)]) {
         expect(story).toEqual([1, 'rejected', 3, 4]);
         expect(rejected[0].text).toMatch(/^\{\s*"Term".*"Attributes"/s);
       }

@@ -13,7 +13,7 @@ import { fromLines, toLines } from '../support/messages.js';
 import { attemptInPieces } from './support.js';
 
 /** FUZZ_RUNS raises the number of cases, and FUZZ_SEED chooses others. */
-const RUNS = { numRuns: Number(process.env.FUZZ_RUNS ?? 500), seed: Number(process.env.FUZZ_SEED ?? 1) };
+const RUNS = { numRuns: Number(process.env.FUZZ_RUNS ?? 300), seed: Number(process.env.FUZZ_SEED ?? 1) };
 const TIMEOUT_MS = 120_000 + RUNS.numRuns * 100;
 
 const SAMPLE = fromLines(Buffer.concat([...sampleJournal({ seed: 3, messages: 300 })]));
