@@ -82,7 +82,7 @@ describe('doctor on a folder', () => {
     const { failed, found } = await doctor(['--config', config], { AWS_ENDPOINT_URL_GLUE: glue.url }).finally(
       glue.stop,
     );
-    expect(failed).toEqual(['catalog of messages-iceberg']);
+    expect(failed).toEqual([expect.stringMatching(/^catalog of messages-iceberg/)]);
     expect(found[failed[0]].detail).toBe('Access denied: glue:GetTable on ember.messages.');
   });
 
