@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packagePath } from '../runtime/package-root.js';
+import { adoptCommand } from './adopt.js';
 import { doctorCommand } from './doctor.js';
 import { forwardCommand } from './forward.js';
 import { loadersCommand } from './loaders.js';
@@ -14,6 +15,7 @@ const COMMANDS: (() => Command)[] = [
   forwardCommand,
   queryCommand,
   loadersCommand,
+  adoptCommand,
   sampleCommand,
   doctorCommand,
 ];

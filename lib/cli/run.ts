@@ -1,74 +1,16 @@
 import { Command, InvalidArgumentError } from 'commander';
-import {
-  type Compression,
-  defaultLoader,
-  FORMAT_NAMES,
-  type FormatName,
-  type LoaderSettings,
-} from '../config/settings.js';
 import { storageClassProblem } from '../config/storage-class.js';
-import { UsageError } from '../errors.js';
 import type { LocalOptions, LocalSummary } from '../local/run-locally.js';
-import { TABLE_NAMES, type TableName } from '../model/columns.js';
-import { FILTER_NAMES, type Filter } from '../model/message-types.js';
-import type { Warehouse } from '../warehouse/warehouse.js';
-import { countBetween, durationMs, oneOf, someOf } from './arguments.js';
+import { countBetween, durationMs, oneOf } from './arguments.js';
 import { addInputOptions, feedJournal, type InputOptions } from './input.js';
+import { addLoaderChoice, chooseLoaders, type LoaderOptions } from './loader-flags.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
 import { plural, say } from './terminal.js';
-
-export interface LoaderOptions {
-  readonly format?: FormatName[];
-  readonly table?: TableName[];
-  readonly filter?: Filter;
-  readonly commitPeriod?: number;
-  readonly minBatchSize?: number;
-  readonly maxBatchSize?: number;
-  readonly storageClass?: string;
-  readonly compression?: Compression;
-  readonly start?: LoaderSettings['start'];
-}
 
 function parseStorageClass(text: string): string {
   const problem = storageClassProblem(text.toUpperCase());
   if (problem) throw new InvalidArgumentError(`It ${problem}.`);
   return text.toUpperCase();
-}
-
-function withFlags(loader: LoaderSettings, options: LoaderOptions): LoaderSettings {
-  const settings: LoaderSettings = {
-    ...loader,
-    filter: loader.table === 'messages' ? (options.filter ?? loader.filter) : undefined,
-    commitPeriodMs: options.commitPeriod ?? loader.commitPeriodMs,
-    minBatchSize: options.minBatchSize ?? loader.minBatchSize,
-    maxBatchSize: options.maxBatchSize ?? loader.maxBatchSize,
-    storageClass: options.storageClass ?? loader.storageClass,
-    compression: options.compression ?? loader.compression,
-    start: options.start ?? loader.start,
-  };
-  const { format, minBatchSize, maxBatchSize } = settings;
-  if (format === 'iceberg' && maxBatchSize === 0) throw new UsageError('--max-batch-size must be above 0 for Iceberg.');
-  if (maxBatchSize > 0 && minBatchSize > maxBatchSize) {
-    throw new UsageError(
-      `${loader.id}: the least batch size, ${minBatchSize}, is above the greatest, ${maxBatchSize}.`,
-      {
-        remedy: 'Lower --min-batch-size or raise --max-batch-size.',
-      },
-    );
-  }
-  return settings;
-}
-
-/** The loaders of the configuration or the stack, or else the default ones, as the flags choose and change them. */
-export function chooseLoaders({ declaredLoaders }: Warehouse, options: LoaderOptions): LoaderSettings[] {
-  const { format: formats, table: tables = TABLE_NAMES } = options;
-  const offered =
-    declaredLoaders ?? (formats ?? ['json']).flatMap((format) => tables.map((table) => defaultLoader(table, format)));
-  const chosen = offered.filter(({ format, table }) => (formats?.includes(format) ?? true) && tables.includes(table));
-  if (chosen.length > 0) return chosen.map((loader) => withFlags(loader, options));
-  throw new UsageError('No loader has that format and table.', {
-    remedy: `There are: ${offered.map(({ id }) => id).join(', ')}.`,
-  });
 }
 
 function describeLoaders({ loaders }: LocalSummary): string[] {
@@ -108,14 +50,7 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
 
 export function runCommand(): Command {
   const command = new Command('run').description('load a journal into a warehouse: the whole pipeline in one process');
-  return addInputOptions(addTargetOptions(command))
-    .option(
-      '--format <formats>',
-      `any of ${FORMAT_NAMES.join(', ')}, with commas (default: json)`,
-      someOf(FORMAT_NAMES),
-    )
-    .option('--table <tables>', 'messages, orders or both (default: both)', someOf(TABLE_NAMES))
-    .option('--filter <filter>', 'keep only EVENTS or TRADES in messages', oneOf(FILTER_NAMES))
+  return addLoaderChoice(addInputOptions(addTargetOptions(command)))
     .option('--commit-period <time>', 'commit a batch at this age (default: 5s; Iceberg 10m)', durationMs)
     .option('--min-batch-size <n>', 'hold a smaller batch back, except at the end (default: 0)', countBetween(0))
     .option(

@@ -1,6 +1,7 @@
 import { WarehouseError } from '../errors.js';
+import { anchorAt, isSameRecord } from '../model/anchor.js';
 import { contains } from '../model/ranges.js';
-import { type Anchor, anchorAt, countThrough } from '../model/records.js';
+import { countThrough } from '../model/records.js';
 import type { CountedAnchor } from '../staging/progress.js';
 import type { DataClaim } from './claims.js';
 
@@ -21,8 +22,8 @@ export class OtherJournalError extends WarehouseError {
 export function matchAnchors(claim: Omit<DataClaim, 'kind'>, anchors: readonly CountedAnchor[]): CountedAnchor[] {
   const covered = anchors.filter(({ sequence }) => contains(claim, sequence));
   for (const { sequence, hash } of covered) {
-    const own: Anchor = anchorAt(claim.batch, countThrough(claim.batch, sequence - 1));
-    if (own.hash !== hash) throw new OtherJournalError(claim.term, sequence, claim.source.file);
+    const own = anchorAt(claim.batch, countThrough(claim.batch, sequence - 1));
+    if (!isSameRecord(own, { sequence, hash })) throw new OtherJournalError(claim.term, sequence, claim.source.file);
   }
   return covered;
 }

@@ -1,3 +1,4 @@
+import { isSameRecord } from '../model/anchor.js';
 import {
   contains,
   describeRanges,
@@ -7,7 +8,7 @@ import {
   rangesWithin,
   subtractRanges,
 } from '../model/ranges.js';
-import { countThrough } from '../model/records.js';
+import { countThrough, recordsBetween } from '../model/records.js';
 import type { TermProgress } from '../staging/progress.js';
 import { matchAnchors, OtherJournalError } from './anchors.js';
 import type { Claim, DataClaim } from './claims.js';
@@ -47,7 +48,7 @@ export class TermReading {
     for (const own of [source.first, source.last]) {
       const anchor = this.known.anchors.find(({ sequence }) => sequence === own.sequence);
       if (!anchor || own.hash === '') continue;
-      if (anchor.hash !== own.hash) throw new OtherJournalError(term, own.sequence, source.file);
+      if (!isSameRecord(own, anchor)) throw new OtherJournalError(term, own.sequence, source.file);
       this.isMatched = true;
     }
     this.passedOver = true;
@@ -65,7 +66,9 @@ export class TermReading {
       if (counted) this.unloadedRecords = Math.max(this.unloadedRecords, counted - tally.records);
     }
     this.records += batch.sequences.length;
-    this.passedOver ||= batch.sequences[0]! <= this.known.staged;
+    this.passedOver ||= subtractRanges([claim], this.wanted).some(({ after, last }) =>
+      recordsBetween(batch, after, last),
+    );
 
     const late = subtractRanges(rangesWithin(this.known.gaps, claim), this.known.late).flatMap(({ after, last }) => {
       const lastInside = batch.sequences[countThrough(batch, last) - 1] ?? 0;

@@ -1,7 +1,8 @@
+import { anchorAt } from '../model/anchor.js';
 import { MESSAGE, TABLES } from '../model/columns.js';
 import { NO_MATCH } from '../model/json-values.js';
 import { LineScanner } from '../model/line-scanner.js';
-import { anchorAt, lastSequence, type RecordBatch, recordsBetween } from '../model/records.js';
+import { lastSequence, type RecordBatch, recordsBetween } from '../model/records.js';
 import { buildFrame, DamagedFrameError, type Frame, MAX_EXPANDED_BYTES, MAX_FRAME_BYTES } from './frame.js';
 import { compressPayload, expandPayload } from './payload.js';
 

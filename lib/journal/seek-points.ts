@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Anchor } from '../model/records.js';
+import type { Anchor } from '../model/anchor.js';
 import type { Log } from '../runtime/log.js';
 import type { Place } from './record-reader.js';
 

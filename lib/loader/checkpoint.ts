@@ -1,6 +1,6 @@
 import type { LoaderSettings } from '../config/settings.js';
+import type { Anchor } from '../model/anchor.js';
 import type { Range } from '../model/ranges.js';
-import type { Anchor } from '../model/records.js';
 import { type Revision, readRevision, swapRevision } from '../state/documents.js';
 import type { Store } from '../store/store.js';
 import type { Receipt } from './receipts.js';
@@ -44,6 +44,8 @@ export interface TermState extends TermFacts {
   readonly position: number;
   /** The table leaves out the records up to here, on purpose. */
   readonly start: number;
+  /** Another writer stored the rows up to here. */
+  readonly adoptedThrough?: number;
   readonly gaps: readonly Range[];
   /** In order, and none beyond the position. */
   readonly books: readonly BookPointer[];

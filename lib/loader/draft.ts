@@ -1,6 +1,7 @@
 import type { Commit } from '../formats/table.js';
+import { type Anchor, anchorAt } from '../model/anchor.js';
 import type { Range } from '../model/ranges.js';
-import { type Anchor, anchorAt, type RecordBatch } from '../model/records.js';
+import type { RecordBatch } from '../model/records.js';
 import type { TermFacts } from './checkpoint.js';
 import { type TakenRows, timestampAt } from './message-rows.js';
 import type { RowGroups } from './row-groups.js';

@@ -57,7 +57,7 @@ export async function assertAdopted(checkpoint: CheckpointFile, table: Table): P
   );
 }
 
-async function untilNotSuperseded<Result>(attempt: () => Promise<Result>): Promise<Result> {
+export async function untilNotSuperseded<Result>(attempt: () => Promise<Result>): Promise<Result> {
   for (let attempts = 1; ; attempts++) {
     try {
       return await attempt();

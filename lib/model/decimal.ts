@@ -69,9 +69,12 @@ export function divide(dividend: Decimal, divisor: Decimal): Decimal {
   return widened % divisor.units === 0n ? quotient : roundToDigits(quotient, QUOTIENT_DIGITS);
 }
 
+const roundToDigits = (value: Decimal, digits: number): Decimal => dropDigits(value, digitCount(value.units) - digits);
+
+export const roundToPlaces = (value: Decimal, places: number): Decimal => dropDigits(value, value.scale - places);
+
 /** Halves go away from zero. */
-function roundToDigits(value: Decimal, digits: number): Decimal {
-  const dropped = digitCount(value.units) - digits;
+function dropDigits(value: Decimal, dropped: number): Decimal {
   if (dropped <= 0) return value;
   const unit = powerOfTen(dropped);
   const half = value.units < 0n ? -unit / 2n : unit / 2n;

@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-
 /** The longest canonical line. One such line always fits a frame, however badly it compresses. */
 export const MAX_LINE_BYTES = 512 * 1024;
 
@@ -11,12 +9,6 @@ export interface RecordBatch {
   readonly sequences: Float64Array;
   /** The offset after each line. */
   readonly ends: Uint32Array;
-}
-
-/** Names one record by its content, so that a number alone never passes for "already loaded". */
-export interface Anchor {
-  readonly sequence: number;
-  readonly hash: string;
 }
 
 /** A line of the journal that cannot be used. */
@@ -37,15 +29,6 @@ const lineStart = (batch: RecordBatch, index: number): number => (index === 0 ? 
 
 export function lineAt(batch: RecordBatch, index: number): Buffer {
   return batch.lines.subarray(lineStart(batch, index), batch.ends[index]);
-}
-
-/** Hashes a canonical line, with its newline. */
-export function hashLine(line: Buffer): string {
-  return createHash('sha256').update(line).digest('hex').slice(0, 16);
-}
-
-export function anchorAt(batch: RecordBatch, index: number): Anchor {
-  return { sequence: batch.sequences[index]!, hash: hashLine(lineAt(batch, index)) };
 }
 
 /** How many records have a sequence number up to and including `sequence`. */

@@ -24,6 +24,10 @@ export class StoredFault extends WarehouseError {
   }
 }
 
+export function raise(fault: StoredFault): never {
+  throw fault;
+}
+
 /** Reads files of one table as batches of canonical lines. Unlike other batches, they are in the file's order. */
 export class FileRows {
   private readonly scanner: LineScanner;

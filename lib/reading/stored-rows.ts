@@ -3,7 +3,7 @@ import { TransientError } from '../errors.js';
 import type { StoredFile, Table } from '../formats/table.js';
 import type { TableSchema } from '../model/columns.js';
 import { lastSequence, type RecordBatch } from '../model/records.js';
-import { FileRows, StoredFault } from './file-rows.js';
+import { FileRows, raise, StoredFault } from './file-rows.js';
 import { type Period, periodFilter } from './period.js';
 import { filterRows, isSorted } from './pick-rows.js';
 import { RowSorter } from './row-sorter.js';
@@ -29,10 +29,6 @@ export interface ReadingOptions {
 /** Canonical lines of one file. Their sequence numbers never fall, but a doubled row repeats its number. */
 export interface StoredRows extends RecordBatch {
   readonly file: StoredFile;
-}
-
-function raise(fault: StoredFault): never {
-  throw fault;
 }
 
 class TermReader {

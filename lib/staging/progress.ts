@@ -1,6 +1,7 @@
 /** What the warehouse tells the forwarder, and the operator, about how far it has come. */
+
+import type { Anchor } from '../model/anchor.js';
 import type { Range } from '../model/ranges.js';
-import type { Anchor } from '../model/records.js';
 import { readRevision } from '../state/documents.js';
 import type { Store } from '../store/store.js';
 

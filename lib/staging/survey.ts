@@ -1,4 +1,5 @@
 import { type Checkpoint, logStart, type TermState, termState } from '../loader/checkpoint.js';
+import { identityOnly } from '../model/anchor.js';
 import { intersectRanges, mergeRanges, type Range, subtractRanges } from '../model/ranges.js';
 import { followChain } from './chain.js';
 import type { CountedAnchor, LoaderProgress, TermProgress } from './progress.js';
@@ -39,7 +40,11 @@ function anchorsOf(states: readonly TermState[], data: readonly StagedFrame[]): 
     const tally = first && records !== undefined ? { from: first.sequence, records } : undefined;
     if (last) anchors.set(last.sequence, { ...last, tally });
   }
-  return [...anchors.values()].sort((a, b) => a.sequence - b.sequence);
+  // Ember's warehouse may have filled in values that the journal's own record lacks.
+  const adoptedThrough = highest(states.map((state) => state.adoptedThrough ?? 0));
+  return [...anchors.values()]
+    .map((anchor) => (anchor.sequence <= adoptedThrough ? identityOnly(anchor) : anchor))
+    .sort((a, b) => a.sequence - b.sequence);
 }
 
 /** Works out one term's progress from the checkpoints and the listing of its frames, which is in key order. */
