@@ -6,14 +6,18 @@ import { doctorCommand } from './doctor.js';
 import { forwardCommand } from './forward.js';
 import { loadersCommand } from './loaders.js';
 import { queryCommand } from './query.js';
+import { restoreCommand } from './restore.js';
 import { runCommand } from './run.js';
 import { sampleCommand } from './sample.js';
+import { verifyCommand } from './verify.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
 const COMMANDS: (() => Command)[] = [
   runCommand,
   forwardCommand,
   queryCommand,
+  verifyCommand,
+  restoreCommand,
   loadersCommand,
   adoptCommand,
   sampleCommand,

@@ -1,12 +1,9 @@
-import { createWriteStream } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
 import { Command, InvalidArgumentError } from 'commander';
 import { parseCount } from '../config/units-of-measure.js';
 import { UsageError } from '../errors.js';
 import { NEWLINE } from '../model/json-values.js';
-import { explainFileError } from '../store/file-errors.js';
 import { countBetween, LATEST_MS, timeMs } from './arguments.js';
+import { writeOutputFile } from './output-file.js';
 import { plural, say, showProgress, writeResult } from './terminal.js';
 
 interface Options {
@@ -40,15 +37,6 @@ function* withProgress(chunks: Iterable<Buffer>, total: number): Generator<Buffe
   }
 }
 
-async function writeFile(chunks: Iterable<Buffer>, path: string): Promise<void> {
-  try {
-    const file = createWriteStream(path);
-    await (path.endsWith('.gz') ? pipeline(chunks, createGzip(), file) : pipeline(chunks, file));
-  } catch (error) {
-    throw explainFileError(error, 'write', path);
-  }
-}
-
 async function writeSample({ messages, seed, terms, start, rate, output }: Options): Promise<void> {
   if (terms > Math.max(1, messages)) {
     throw new UsageError(`${plural(terms, 'term')} cannot share ${plural(messages, 'message')}.`, {
@@ -66,7 +54,7 @@ async function writeSample({ messages, seed, terms, start, rate, output }: Optio
     for (const chunk of process.stdout.isTTY ? chunks : withProgress(chunks, messages)) await writeResult(chunk);
     return;
   }
-  await writeFile(withProgress(chunks, messages), output);
+  await writeOutputFile(withProgress(chunks, messages), output);
   say(`Wrote ${plural(messages, 'message')} to ${output}.`);
 }
 

@@ -25,7 +25,9 @@ export interface Receipt extends Range {
   readonly files: readonly ReceiptFile[];
 }
 
-export const receiptsFolder = (loaderId: string): string => `receipts/${loaderId}/`;
+export const RECEIPTS = 'receipts/';
+
+export const receiptsFolder = (loaderId: string): string => `${RECEIPTS}${loaderId}/`;
 
 export async function writeReceipt(state: Store, loaderId: string, receipt: Receipt): Promise<void> {
   const { term, after, last, filter, rows, files } = receipt;

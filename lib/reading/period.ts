@@ -9,6 +9,7 @@ export interface Period {
   readonly toMs?: number;
 }
 
+const HOUR_MS = 3_600_000;
 const TIME_BYTES = 'YYYY-MM-DD HH:MM:SS.fff'.length;
 
 const spell = (timeMs: number | undefined): Buffer | undefined =>
@@ -30,4 +31,12 @@ export function periodFilter(schema: TableSchema, period: Period): (batch: Recor
       return !(from && isBefore(from)) && (!to || isBefore(to));
     });
   };
+}
+
+/** Negative, zero or positive, as a partition (an hour or a day) ends before the period, meets it, or begins after it. */
+export function placeInPeriod(partition: string, { fromMs = -Infinity, toMs = Infinity }: Period): number {
+  const [date, hour] = partition.split(' ');
+  const startMs = Date.parse(date!) + Number(hour ?? 0) * HOUR_MS;
+  const endMs = startMs + (hour === undefined ? 24 : 1) * HOUR_MS;
+  return endMs <= fromMs ? -1 : startMs >= toMs ? 1 : 0;
 }

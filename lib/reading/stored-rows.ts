@@ -16,6 +16,8 @@ export interface RowSelection extends Period {
   /** Only rows with `after < sequence <= last`. */
   readonly after?: number;
   readonly last?: number;
+  /** The period only chooses partitions, and every row in them is given. */
+  readonly wholePartitions?: boolean;
 }
 
 export interface ReadingOptions {
@@ -48,7 +50,7 @@ class TermReader {
     this.fileRows = new FileRows(schema);
     this.sorter = new RowSorter(options.memoryBytes);
     this.onFault = options.onFault ?? raise;
-    this.inPeriod = periodFilter(schema, selection);
+    this.inPeriod = periodFilter(schema, selection.wholePartitions ? {} : selection);
     this.through = selection.after ?? -1;
   }
 

@@ -25,7 +25,8 @@ export interface StoredReject extends Omit<RejectedLine, 'bytes'> {
   readonly base64?: string;
 }
 
-const nameOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
+/** How the key of a rejected line or record begins. */
+export const nameOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
 
 export async function keepRejectedLines(state: Store, rejects: readonly RejectedLine[], nowMs: number): Promise<void> {
   const keep = ({ bytes, ...place }: RejectedLine) => {

@@ -1,0 +1,22 @@
+import { createWriteStream } from 'node:fs';
+import { lstat, rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { explainFileError } from '../store/file-errors.js';
+
+/** Writes or replaces a file, with gzip if it ends in `.gz`. A failure leaves no half file to pass for a whole one. */
+export async function writeOutputFile(chunks: Iterable<Buffer> | AsyncIterable<Buffer>, path: string): Promise<void> {
+  const existing = await lstat(path).catch(() => undefined);
+  // A link, a pipe or a device must stay what it is.
+  const draft = existing && !existing.isFile() ? path : `${path}.${process.pid}.partial`;
+  try {
+    const file = createWriteStream(draft, { mode: existing?.mode });
+    await (path.endsWith('.gz') ? pipeline(chunks, createGzip(), file) : pipeline(chunks, file)).finally(
+      () => file.closed || new Promise<void>((resolve) => file.once('close', resolve)),
+    );
+    if (draft !== path) await rename(draft, path);
+  } catch (error) {
+    if (draft !== path) await rm(draft, { force: true }).catch(() => {});
+    throw explainFileError(error, 'write', path);
+  }
+}
