@@ -56,8 +56,15 @@ async function query(argument: string | undefined, options: Options): Promise<vo
   }
 }
 
+/** SQL that opens with a comment would pass for an option. */
+class QueryCommand extends Command {
+  override parseOptions(args: string[]) {
+    return super.parseOptions(args.map((argument) => (/^--[^=]*\s/.test(argument) ? ` ${argument}` : argument)));
+  }
+}
+
 export function queryCommand(): Command {
-  const command = new Command('query')
+  const command = new QueryCommand('query')
     .description('run SQL on the tables and views: with DuckDB on a folder, with Athena on a stack')
     .argument('[sql]', 'the query, or - to read it from standard input')
     .option('--file <path>', 'read the query from this file')

@@ -24,7 +24,7 @@ describe('on a folder', () => {
   test.each([[[]], [['--format', 'iceberg']]])(
     'JSON has one object a line, with exact numbers (%j)',
     async (format) => {
-      expect(await query([SQL, '--output', 'json', ...format])).toMatchObject({
+      expect(await query([`-- Both rows\n${SQL}`, '--output', 'json', ...format])).toMatchObject({
         status: 0,
         stderr: '',
         stdout:

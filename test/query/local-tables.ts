@@ -2,11 +2,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { defaultLoader } from '../../lib/config/settings.js';
-import { OrderBook } from '../../lib/orders/order-book.js';
 import { queryFolder } from '../../lib/query/duckdb/query-folder.js';
 import { silentLog } from '../../lib/runtime/log.js';
 import { tempFolder } from '../support/files.js';
-import { fromLines, toLines } from '../support/messages.js';
+import { toLines } from '../support/messages.js';
 
 /** A JSON table with these canonical lines, one object a partition. */
 export function jsonTable(table, lines, { folder = tempFolder(), filter = undefined } = {}) {
@@ -37,15 +36,3 @@ export async function rowsOf({ batches }) {
 }
 
 export const select = async (sql, tables, log = silentLog) => rowsOf(await queryFolder(sql, tables, { log }));
-
-/** The closed orders as canonical lines, and how many are open. */
-export function foldOrders(lines) {
-  const books = new Map();
-  const rows = lines.flatMap((line) => {
-    const term = line.slice(0, line.indexOf(','));
-    if (!books.has(term)) books.set(term, new OrderBook());
-    const bytes = toLines([line]);
-    return fromLines(books.get(term).fold({ lines: bytes, ends: [bytes.length] }).lines);
-  });
-  return { rows, open: [...books.values()].reduce((sum, book) => sum + book.size, 0) };
-}

@@ -1,11 +1,14 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { defaultLoader } from '../../lib/config/settings.js';
 import { queryFolder } from '../../lib/query/duckdb/query-folder.js';
 import { exampleQueries } from '../../lib/query/sql-files.js';
 import { silentLog } from '../../lib/runtime/log.js';
+import { openStore } from '../../lib/store/open-store.js';
+import { filesOf, linesOf, load, scene } from '../formats/iceberg/support.js';
 import { tempFolder } from '../support/files.js';
-import { messageLine, TERM } from '../support/messages.js';
+import { messageLine, TERM, toLines } from '../support/messages.js';
 import { jsonTable, select } from './local-tables.js';
 
 const messages = (...rows) => [jsonTable('messages', rows.map(messageLine))];
@@ -98,6 +101,20 @@ describe('files', () => {
       expect(await select(`SELECT count(Type) FROM messages WHERE ${filter}`, tables)).toEqual([['1']]);
     }
     await expect(select('SELECT count(Type) FROM messages', tables)).rejects.toThrow(tables[0].paths[1]);
+  });
+
+  test('rows that another engine deleted from an Iceberg file are left out, and other files are read whole', async () => {
+    const { table } = scene({ store: await openStore(tempFolder()) });
+    await load(table, 0, 3, { fields: () => ({ TradePrice: '0.1' }) });
+    await load(table, 3, 4);
+    const [first, second] = await filesOf(table);
+    const [, , third] = await linesOf(table);
+    const files = () => [{ ...first, deletedPositions: async () => [0, 1], read: () => [toLines([third])] }, second];
+    const tables = [{ loader: defaultLoader('messages', 'iceberg'), files }];
+    expect(await select('SELECT Sequence, TradePrice, Flags, term, hour FROM messages ORDER BY 1', tables)).toEqual([
+      ['3', '0.1', null, `${TERM}`, '9'],
+      ['4', null, null, `${TERM}`, '9'],
+    ]);
   });
 
   test('nothing is left in the temporary folder, after an error or an early stop either', async () => {

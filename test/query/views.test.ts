@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { referenceOrders } from '../orders/reference-model.js';
 import { fromLines, messageLine, TERM } from '../support/messages.js';
-import { foldOrders, jsonTable, select } from './local-tables.js';
+import { jsonTable, select } from './local-tables.js';
 
-const tablesOf = (lines) => [jsonTable('messages', lines), jsonTable('orders', foldOrders(lines).rows)];
+const tablesOf = (lines) => [jsonTable('messages', lines), jsonTable('orders', referenceOrders(lines).rows)];
 
 /** Each step is `[type, order id, fields]`, for the owner DESK. Sequence numbers count from 1, and so do the seconds. */
 function journal(...steps) {
@@ -174,10 +175,10 @@ describe('open_orders', () => {
     expect(await select(OPEN, [jsonTable('messages', lines), jsonTable('orders', [])])).toEqual([['Z', '100', '0']]);
   });
 
-  test('agrees with the fold on a sample journal', async () => {
+  test('agrees with the order rules on a sample journal', async () => {
     const lines = fromLines(Buffer.concat([...sampleJournal({ seed: 1, messages: 6_000, terms: 2 })]));
     const tables = tablesOf(lines);
-    const { open: openCount } = foldOrders(lines);
+    const { open: openCount } = referenceOrders(lines);
     expect(openCount).toBeGreaterThan(0);
     expect(await select('SELECT count(*) FROM open_orders', tables)).toEqual([[`${openCount}`]]);
     const unmatched = `SELECT count(*) FROM orders LEFT JOIN order_messages m
