@@ -146,10 +146,11 @@ export class FileCursor {
   }
 
   private async unreadText({ handle, file, isFinal, onRead }: Reading): Promise<Chunks> {
-    const { start, size: end } = file;
+    const { start, opening, size: end } = file;
     if (start !== this.start) throw new OtherContent();
     if (!this.hasMoved || !file.seekable || this.isCopy) {
-      return this.afterWhatWasRead(textOf(chunksOf(handle, { start, end, onRead }), file.path, { mayGrow: !isFinal }));
+      const stored = chunksOf(handle, { start, opening, end, onRead });
+      return this.afterWhatWasRead(textOf(stored, file.path, { mayGrow: !isFinal }));
     }
     const before = await readBefore(handle, this.offset);
     if (!this.tail.equals(before.subarray(-this.tail.length))) throw new OtherContent();

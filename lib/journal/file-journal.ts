@@ -119,7 +119,7 @@ class FileRead {
 
   private cursorOfSameContent({ first }: JournalFile): FileCursor | undefined {
     if (!first || this.isFirstPass) return undefined;
-    const cursors = [...this.retired, ...Array.from(this.progress.values(), ({ cursor }) => cursor)];
+    const cursors = [...Array.from(this.progress.values(), ({ cursor }) => cursor), ...this.retired];
     return cursors.find(({ identity }) => identity === first.hash);
   }
 

@@ -1,5 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import pMap from 'p-map';
+import { WarehouseError } from '../errors.js';
 import type { Log } from '../runtime/log.js';
 import type { JournalFile } from './file-cursor.js';
 import { describeFile, type ListedFile, listFiles } from './file-listing.js';
@@ -15,6 +16,9 @@ export interface HeldFile {
 }
 
 const HEADS_AT_A_TIME = 4;
+const MAX_ATTEMPTS = 1000;
+
+const hashOf = (head?: FileHead | WrongInputError) => (head instanceof WrongInputError ? undefined : head?.first?.hash);
 
 /** Keeps track of which files the sources hold, and of their order. */
 export class FileSurvey {
@@ -31,13 +35,16 @@ export class FileSurvey {
 
   /** The files as they are now, in the order of their first records. */
   async files(held?: HeldFile): Promise<JournalFile[]> {
-    for (;;) {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       try {
         return await this.survey(held);
       } catch (error) {
         if (!(error instanceof FileChanged)) throw error;
       }
     }
+    throw new WarehouseError(`The files of ${this.sources.join(', ')} change faster than they can be read.`, {
+      remedy: 'Keep the journal in ordinary files, in a folder of its own.',
+    });
   }
 
   private async survey(held: HeldFile | undefined): Promise<JournalFile[]> {
@@ -48,7 +55,12 @@ export class FileSurvey {
       listed.unshift(describeFile(held.file.path, await held.handle.stat({ bigint: true }), false));
     }
     const heads = await pMap(listed, (file) => this.headOf(file, held), { concurrency: HEADS_AT_A_TIME });
+    const hasNewContent = listed.some(
+      ({ inode }, index) => hashOf(heads[index]) !== hashOf(this.heads.get(inode)?.head),
+    );
     this.heads = new Map(listed.map(({ inode, stamp }, index) => [inode, { stamp, head: heads[index]! }]));
+    // The content that it replaced may have moved to a file that the listing came too early to see.
+    if (hasNewContent) throw new FileChanged();
 
     const hasJournal = heads.some((head) => !(head instanceof WrongInputError));
     const files = listed.flatMap((file, index) => {

@@ -4,7 +4,7 @@ import { type Anchor, anchorAt } from '../model/anchor.js';
 import type { ListedFile } from './file-listing.js';
 import type { Journal, JournalEvent } from './journal.js';
 import { type Dialect, RecordReader } from './record-reader.js';
-import { chunksOf, readAt } from './stored-file.js';
+import { chunksOf, type Opening, readAt, readOpening } from './stored-file.js';
 import { eventsOf, isSeekable, textOf } from './text.js';
 
 export interface FirstRecord extends Anchor {
@@ -23,6 +23,7 @@ export interface FileHead {
   readonly seekable: boolean;
   /** Where the content begins. */
   readonly start: number;
+  readonly opening: Opening;
 }
 
 const PROBE_BYTES = 16 * 1024;
@@ -62,11 +63,12 @@ export async function readHead(
 ): Promise<FileHead> {
   const signature = await readAt(handle, 0, 4);
   const start = signature.equals(Buffer.alloc(4)) ? await afterZeros(handle, size, earlier?.start ?? 0) : 0;
-  const stored = chunksOf(handle, { start, end: size, chunkBytes: PROBE_BYTES });
+  const opening = await readOpening(handle, start, Math.max(start, size));
+  const stored = chunksOf(handle, { start, opening, end: size, chunkBytes: PROBE_BYTES });
   const text = textOf(stored, path, { mayGrow, chunkBytes: PROBE_BYTES });
   const first = await firstRecordOf(eventsOf(text, new RecordReader(path, dialect))).catch((error) => {
     if (error instanceof UsageError || !(error instanceof WarehouseError)) throw error;
     return undefined;
   });
-  return { first, seekable: isSeekable(signature), start };
+  return { first, seekable: isSeekable(signature), start, opening };
 }

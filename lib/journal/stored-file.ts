@@ -1,4 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
 import { explainFileError, hasCode } from '../store/file-errors.js';
 import { CHUNK_BYTES } from './limits.js';
 import type { Chunks } from './text.js';
@@ -41,10 +42,23 @@ export function extendTail(tail: Buffer, added: Buffer): Buffer {
   return Buffer.concat([tail, added.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
 }
 
-export interface Stretch {
+/** The first bytes of a file, by which it is told from another on the same inode. */
+export interface Opening {
+  readonly length: number;
+  readonly checksum: number;
+}
+
+export async function readOpening(handle: FileHandle, start: number, end: number): Promise<Opening> {
+  const bytes = await readAt(handle, start, Math.min(TAIL_BYTES, end - start));
+  return { length: bytes.length, checksum: crc32(bytes) };
+}
+
+interface Stretch {
   readonly start: number;
   /** The bytes that must stand before `start`. */
   readonly tail?: Buffer;
+  /** What must stand at `start`. */
+  readonly opening?: Opening;
   readonly end: number;
   readonly chunkBytes?: number;
   readonly onRead?: (offset: number) => void;
@@ -55,7 +69,7 @@ export interface Stretch {
  * and has grown again is never entered in the middle of a line.
  */
 export async function* chunksOf(handle: FileHandle, stretch: Stretch): Chunks {
-  const { end, chunkBytes = CHUNK_BYTES } = stretch;
+  const { end, opening, chunkBytes = CHUNK_BYTES } = stretch;
   let { start: offset, tail = Buffer.alloc(0) } = stretch;
   const readNext = () => {
     const reading = readAt(handle, offset - tail.length, tail.length + Math.max(0, Math.min(chunkBytes, end - offset)));
@@ -68,6 +82,8 @@ export async function* chunksOf(handle: FileHandle, stretch: Stretch): Chunks {
     const chunk = bytes.subarray(tail.length);
     if (!tail.equals(bytes.subarray(0, tail.length)) || (chunk.length === 0 && offset < end)) throw new FileChanged();
     if (chunk.length === 0) return;
+    const isFirst = offset === stretch.start;
+    if (isFirst && opening && crc32(chunk.subarray(0, opening.length)) !== opening.checksum) throw new FileChanged();
     offset += chunk.length;
     tail = bytes.subarray(-TAIL_BYTES);
     if (offset < end) reading = readNext();

@@ -227,6 +227,16 @@ describe('reading must never begin in the middle of a line of a new file', () =>
     expect(story.slice(story.indexOf('seam') + 1)).toEqual(numbers(5001, 8000));
   });
 
+  it('keeps the order when a file is copied and refilled while it waits for its turn', async () => {
+    write(1, 1, `${file}.2`);
+    write(2, 2);
+    journal = await follow(folder);
+    await journal.next();
+    copyFileSync(file, `${file}.1`);
+    write(3, 3);
+    expect(await story()).toEqual(['seam', 2, 'seam', 3]);
+  });
+
   it('takes the unread end of a truncated file from its copy', async () => {
     await start(folder);
     append(3, 3);
