@@ -9,6 +9,8 @@ import { filterRows, isSorted } from './pick-rows.js';
 import { RowSorter } from './row-sorter.js';
 
 const MAX_LISTINGS = 10;
+/** With so many files lost for certain, the next is not worth a listing of its own. */
+const MAX_CONFIRMED_LOSSES = 10;
 const SURVEY_CONCURRENCY = 4;
 
 export interface RowSelection extends Period {
@@ -40,6 +42,7 @@ class TermReader {
   private readonly inPeriod: (batch: RecordBatch) => RecordBatch | undefined;
   /** Every row up to here has been given. */
   private through: number;
+  private losses = 0;
 
   constructor(
     private readonly table: Table,
@@ -84,8 +87,9 @@ class TermReader {
       } catch (error) {
         const isUnreadable = error instanceof StoredFault && error.kind === 'unreadable';
         if (!isUnreadable && !(error instanceof TransientError)) throw error;
-        if (!(await this.list()).some(({ location }) => location === file.location)) return false;
+        if (this.losses < MAX_CONFIRMED_LOSSES && !(await this.isListed(file))) return false;
         if (!isUnreadable) throw error;
+        this.losses++;
         this.onFault(error);
       }
       for await (const { batch, source } of this.sorter.takeThrough((files[index + 1]?.first ?? Infinity) - 1)) {
@@ -94,6 +98,10 @@ class TermReader {
       }
     }
     return true;
+  }
+
+  private async isListed(file: StoredFile): Promise<boolean> {
+    return (await this.list()).some(({ location }) => location === file.location);
   }
 
   private async list(): Promise<StoredFile[]> {

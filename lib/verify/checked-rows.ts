@@ -11,7 +11,7 @@ export interface RowChecks extends Pick<ReadingOptions, 'onProgress'> {
   readonly findings: FindingSink;
   readonly audit: ReceiptAudit;
   /** Told of the rows whose time belongs to another partition than their file's. */
-  readonly onMisplaced?: (rows: StoredRows, partition: string, hasReceipt: boolean) => void;
+  readonly onMisplaced?: (rows: StoredRows, partition: string) => void;
   /** Told of the rows beyond the position. */
   readonly onUncommitted?: (rows: StoredRows, partition: string) => void;
 }
@@ -84,9 +84,9 @@ export async function* checkedRows(
 
     for (const [rows, partition] of byPartition({ ...distinct, file }, scanner, schema.timeColumn)) {
       const [committed, uncommitted] = [part(rows, -1, position), part(rows, position, Infinity)];
-      const hasReceipt = !committed || (await audit.add(committed, partition));
+      if (committed) await audit.add(committed, partition);
       if (uncommitted) checks.onUncommitted?.(uncommitted, partition);
-      if (partition !== file.partition) checks.onMisplaced?.(rows, partition, hasReceipt);
+      if (partition !== file.partition) checks.onMisplaced?.(rows, partition);
     }
     const wanted = inPeriod(distinct);
     if (wanted) yield { ...wanted, file };

@@ -26,7 +26,10 @@ export function checkpointFaults(
   if (!tail) return [];
   const hasEveryRecord = view.settings.table === 'messages' && view.settings.filter === undefined;
   // A commit ends on a record, unless it ends in a gap.
-  const lastRecord = hasEveryRecord && stored ? stored.last : records === undefined ? undefined : last?.sequence;
+  // An Iceberg table's position may be Ember's.
+  const isOwnPosition = view.table.kind === 'plain' || records !== undefined;
+  const lastRecord =
+    hasEveryRecord && stored && isOwnPosition ? stored.last : records === undefined ? undefined : last?.sequence;
   if (tail.last === position && lastRecord !== undefined && lastRecord < position) {
     const range = { after: Math.max(tail.after, lastRecord), last: position };
     return fault(range, `the checkpoint stands at ${position}, but neither a receipt nor a record reaches it`);

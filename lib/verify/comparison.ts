@@ -7,7 +7,7 @@ import { lastSequence, lineAt, type RecordBatch, recordsBetween } from '../model
 import { type Period, periodFilter } from '../reading/period.js';
 import type { StoredRows } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
-import { differingFields, ExpectedRows } from './expected-rows.js';
+import { differingFields, ExpectedRows, hasSameValues } from './expected-rows.js';
 import { Findings, oneRow } from './findings.js';
 
 const orders = new LineScanner(TABLES.orders);
@@ -32,10 +32,15 @@ export class Comparison {
    */
   unfolded: Range | undefined;
   readonly doubts = new Findings();
+  /** Ember closed adopted orders by its own rules, so a difference among them is no fault, but leaves them unproven. */
+  readonly adoptedOrders = new Findings();
+  /** Adopted rows with the journal's values in another spelling. */
+  respelled = 0;
 
   private readonly inPeriod: (batch: RecordBatch) => RecordBatch | undefined;
   private readonly recordsInPeriod: (batch: RecordBatch) => RecordBatch | undefined;
   private readonly position: number;
+  private readonly adoptedThrough: number;
 
   constructor(
     private readonly view: TableView,
@@ -46,6 +51,14 @@ export class Comparison {
     this.inPeriod = periodFilter(view.schema, period);
     this.recordsInPeriod = periodFilter(TABLES.messages, period);
     this.position = view.position(term);
+    this.adoptedThrough = view.recorded(term).adoptedThrough ?? 0;
+  }
+
+  /** The compared ranges for which the journal is proof. */
+  get proved(): Range[] {
+    const after = this.adoptedOrders.count > 0 ? this.adoptedThrough : 0;
+    const last = this.unfolded?.after ?? Infinity;
+    return after < last ? rangesWithin(this.compared, { after, last }) : [];
   }
 
   /** The journal does not hold this range. */
@@ -64,23 +77,28 @@ export class Comparison {
     const batch = wanted && this.inPeriod(wanted);
     const expected = batch && new ExpectedRows(batch, this.view.table.format);
     const sequences = batch?.sequences ?? [];
-    const findings = this.unfolded ? this.doubts : this.findings;
+
     let index = 0;
     for await (const found of stored) {
       const { location } = found.file;
       for (let at = 0; at < found.sequences.length; at++) {
         const sequence = found.sequences[at]!;
         if (sequence <= after) continue;
-        while (sequences[index]! < sequence) this.noteMissing(claim, expected!, index++, findings);
+        while (sequences[index]! < sequence) this.noteMissing(claim, expected!, index++);
         const line = lineAt(found, at);
         if (sequences[index] === sequence) {
-          this.compareRow(claim, expected!, index++, line, location, findings);
+          this.compareRow(claim, expected!, index++, line, location);
         } else if (!this.unfolded || openSequenceOf(line) > this.unfolded.last) {
-          findings.add({ kind: 'extra', ...oneRow(sequence), location, message: this.extraMessage() });
+          this.findingsAt(sequence).add({ kind: 'extra', ...oneRow(sequence), location, message: this.extraMessage() });
         }
       }
     }
-    while (index < sequences.length) this.noteMissing(claim, expected!, index++, findings);
+    while (index < sequences.length) this.noteMissing(claim, expected!, index++);
+  }
+
+  private findingsAt(sequence: number): Findings {
+    if (this.view.settings.table === 'orders' && sequence <= this.adoptedThrough) return this.adoptedOrders;
+    return this.unfolded ? this.doubts : this.findings;
   }
 
   private cover(claim: DataClaim, after: number): void {
@@ -98,25 +116,22 @@ export class Comparison {
     return `in the table, but not ${filter ? `among the journal's ${filter}` : 'in the journal'}`;
   }
 
-  private compareRow(
-    claim: DataClaim,
-    expected: ExpectedRows,
-    index: number,
-    line: Buffer,
-    location: string,
-    findings: Findings,
-  ): void {
+  private compareRow(claim: DataClaim, expected: ExpectedRows, index: number, line: Buffer, location: string): void {
     const sequence = expected.batch.sequences[index]!;
     if (expected.matches(index, line)) {
       this.count(sequence, line);
-      findings.endRun();
+      this.findingsAt(sequence).endRun();
       return;
     }
     const right = expected.asStored(index);
     this.count(sequence, right);
+    if (sequence <= this.adoptedThrough && hasSameValues(line, right, this.view.schema)) {
+      this.respelled++;
+      return;
+    }
     const fields = differingFields(line, right, this.view.schema);
     const message = `${fields.join(', ')} ${fields.length === 1 ? 'differs' : 'differ'} from the journal`;
-    findings.add({
+    this.findingsAt(sequence).add({
       kind: 'changed',
       ...oneRow(sequence),
       location,
@@ -126,13 +141,13 @@ export class Comparison {
     });
   }
 
-  private noteMissing(claim: DataClaim, expected: ExpectedRows, index: number, findings: Findings): void {
+  private noteMissing(claim: DataClaim, expected: ExpectedRows, index: number): void {
     const sequence = expected.batch.sequences[index]!;
     if (sequence > this.position) return;
     this.count(sequence, expected.asStored(index));
     const isInGap =
       rangesWithin(this.view.recorded(this.term).gaps, { after: sequence - 1, last: sequence }).length > 0;
-    findings.add({
+    this.findingsAt(sequence).add({
       kind: isInGap ? 'passed-over' : 'missing',
       ...oneRow(sequence),
       journal: placeOf(claim, sequence),

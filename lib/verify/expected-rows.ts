@@ -1,5 +1,6 @@
 import type { FileFormat } from '../formats/format.js';
-import { MESSAGE, TABLES, type TableSchema } from '../model/columns.js';
+import { type ColumnType, MESSAGE, TABLES, type TableSchema } from '../model/columns.js';
+import { compare, parseDecimal } from '../model/decimal.js';
 import { NEWLINE, NO_MATCH } from '../model/json-values.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { type Filter, type MessageType, passesFilter } from '../model/message-types.js';
@@ -72,4 +73,20 @@ export function differingFields(a: Buffer, b: Buffer, schema: TableSchema): stri
   return valuesOf(a, schema).flatMap((value, field) =>
     value === others[field] ? [] : [schema.columns[field]?.name ?? '(unknown fields)'],
   );
+}
+
+function isSameValue(type: ColumnType | undefined, a: string, b: string): boolean {
+  if (a === b || a === 'null' || b === 'null' || type === undefined) return a === b;
+  if (type === 'decimal') return compare(parseDecimal(a), parseDecimal(b)) === 0;
+  const plain = (json: string) =>
+    type === 'timestamp'
+      ? json.replace(/0*"$/, '')
+      : JSON.stringify(JSON.parse(Buffer.from(json, 'latin1').toString()));
+  return plain(a) === plain(b);
+}
+
+/** Whether two lines differ only as `70` does from `70.0`. */
+export function hasSameValues(a: Buffer, b: Buffer, schema: TableSchema): boolean {
+  const others = valuesOf(b, schema);
+  return valuesOf(a, schema).every((value, field) => isSameValue(schema.columns[field]?.type, value, others[field]!));
 }

@@ -61,11 +61,11 @@ export class ReceiptAudit {
     return mergeRanges(this.read);
   }
 
-  /** Takes rows of one partition, without duplicates. Gives whether a receipt's range holds any of them. */
-  async add(rows: StoredRows, partition: string): Promise<boolean> {
+  /** Takes rows of one partition, without duplicates. */
+  async add(rows: StoredRows, partition: string): Promise<void> {
     const last = lastSequence(rows);
     await this.openBefore(rows.sequences[0]!, last);
-    const isCovered = this.open.length > 0;
+
     for (const receipt of this.open) {
       const part = recordsBetween(rows, receipt.after, receipt.last);
       if (!part) continue;
@@ -75,7 +75,6 @@ export class ReceiptAudit {
       tally.last = lastSequence(part);
     }
     this.closeThrough(last);
-    return isCovered;
   }
 
   async finish(): Promise<void> {

@@ -3,7 +3,7 @@ import { type Period, periodFilter } from '../reading/period.js';
 import { pickRows } from '../reading/pick-rows.js';
 import { RowSorter } from '../reading/row-sorter.js';
 import { nameOf } from '../staging/rejected.js';
-import { ExpectedRows, filterMessages } from './expected-rows.js';
+import { ExpectedRows, filterMessages, hasSameValues } from './expected-rows.js';
 import { oneRow } from './findings.js';
 import { RowCursor } from './row-cursor.js';
 import type { TermCheck } from './term-check.js';
@@ -62,7 +62,8 @@ export class RepeatedRecords {
     rejectedNames: ReadonlySet<string>,
   ): Promise<void> {
     const { view, findings } = table.check;
-    const committed = recordsBetween(records, view.recorded(this.term).start, view.position(this.term));
+    const { start, adoptedThrough = 0 } = view.recorded(this.term);
+    const committed = recordsBetween(records, start, view.position(this.term));
     const filtered = committed && filterMessages(committed, view.settings.filter);
     const batch = filtered && periodFilter(view.schema, period)(filtered);
     if (!batch) return;
@@ -78,6 +79,7 @@ export class RepeatedRecords {
     for (const [index, sequence] of batch.sequences.entries()) {
       const line = stored.get(sequence);
       if (line && expected.matches(index, line)) continue;
+      if (line && sequence <= adoptedThrough && hasSameValues(line, expected.asStored(index), view.schema)) continue;
       if (rejectedNames.has(nameOf(lineAt(batch, index).subarray(0, -1)))) continue;
       const fault = line ? 'the table has another record under this number' : 'missing from the table';
       const message = `out of order in the journal, not kept as rejected, and ${fault}`;

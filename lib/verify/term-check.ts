@@ -124,8 +124,7 @@ export class TermCheck {
 
   private async *storedRows(): AsyncGenerator<StoredRows> {
     const { view, term, context, findings, audit, stored } = this;
-    const onMisplaced = ({ sequences, file }: StoredRows, partition: string, hasReceipt: boolean) =>
-      this.noteMisplaced(sequences, file, partition, hasReceipt);
+    const onMisplaced = (rows: StoredRows, partition: string) => this.noteMisplaced(rows, partition);
     const onUncommitted = (rows: StoredRows, partition: string) => this.inFlight.add(rows, partition);
     for await (const rows of checkedRows(
       view,
@@ -144,14 +143,10 @@ export class TermCheck {
     }
   }
 
-  private noteMisplaced(
-    sequences: Float64Array,
-    file: StoredRows['file'],
-    partition: string,
-    hasReceipt: boolean,
-  ): void {
+  private noteMisplaced({ sequences, file }: StoredRows, partition: string): void {
+    const { adoptedThrough = 0 } = this.view.recorded(this.term);
     // In an adopted bucket, a batch may lie whole under the hour of its last record.
-    if (!hasReceipt && partition < file.partition) {
+    if (sequences.at(-1)! <= adoptedThrough && partition < file.partition) {
       this.misplacedByOthers += sequences.length;
       return;
     }
@@ -174,27 +169,26 @@ export class TermCheck {
 
   private unprovenRanges(): Range[] {
     const { position, audit, comparison, stored } = this;
-    const { start } = this.view.recorded(this.term);
-    const byJournal = rangesWithin(comparison?.compared ?? [], {
-      after: 0,
-      last: comparison?.unfolded?.after ?? Infinity,
-    });
+    const { start, gaps, adoptedThrough = 0 } = this.view.recorded(this.term);
     const rows = stored.rows > 0 ? [{ after: stored.first - 1, last: stored.last }] : [];
     const due = [...intersectRanges([{ after: start, last: position }], [audit.nearPeriod]), ...rows];
-    // Nothing is due before the first record that the journal has, if the table begins there too.
-    const head = rangesWithin(this.view.recorded(this.term).gaps, {
-      after: 0,
-      last: stored.rows > 0 ? stored.first - 1 : 0,
-    });
-    return subtractRanges(due, [...audit.covered, ...byJournal, ...head]);
+    // Nothing is due before a table's first record. Where an adopted one begins, only a journal can confirm.
+    const beforeRows = { after: 0, last: rows[0]?.after ?? 0 };
+    const isBeginningConfirmed = adoptedThrough > 0 && comparison?.compared[0]?.after === beforeRows.last;
+    const head = isBeginningConfirmed ? [beforeRows] : rangesWithin(gaps, beforeRows);
+    return subtractRanges(due, [...audit.covered, ...(comparison?.proved ?? []), ...head]);
   }
 
   private notes(): string[] {
     const { start, rounded, clamped } = this.view.recorded(this.term);
-    const unfolded = this.comparison?.unfolded;
+    const { unfolded, respelled } = this.comparison ?? {};
+    const adoptedOrders = this.comparison?.adoptedOrders.count;
     return [
       start > 0 && `the loader leaves out everything through sequence ${start}, on purpose`,
       unfolded && `the journal lacks records through ${unfolded.last}, so orders opened by then rest on receipts`,
+      respelled && `${respelled} adopted rows spell a value otherwise than the journal`,
+      adoptedOrders &&
+        `${adoptedOrders} adopted orders, or runs of them, differ from our fold, whose rules may not be Ember's`,
       rounded && `${rounded} values were rounded to the format's 12 decimal places`,
       clamped && `${clamped} values were clamped to the format's 26 whole digits`,
     ].filter((note) => typeof note === 'string');
@@ -208,7 +202,7 @@ export class TermCheck {
       ...wide.map((gap) => `the loader crossed ${describeRange(gap)} without its records`),
       late.length > 0 && `records in ${describeRanges(late)} came after their gap was crossed: see rejected/late/`,
       this.misplacedByOthers > 0 &&
-        `${this.misplacedByOthers} rows without a receipt are filed under a later partition than their own`,
+        `${this.misplacedByOthers} adopted rows are filed under a later partition than their own`,
     ].filter((concern) => typeof concern === 'string');
   }
 }

@@ -55,7 +55,7 @@ export function scene({ glue = undefined, store = new MemoryStore(), ...options 
   const warnings = [];
   const log = { info() {}, warn: (message) => warnings.push(message) };
   const io = new FileIo(store);
-  const catalog = catalogOn(store, { glue });
+  const catalog = catalogOn(store, { glue, table: options.table });
   const open = () => icebergTableOn(store, { clock, log, glue, ...options });
   const version = async () => {
     const location = await catalog.locate();
