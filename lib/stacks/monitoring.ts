@@ -1,7 +1,6 @@
 import { Duration, Stack } from 'aws-cdk-lib';
 import {
   Alarm,
-  AlarmStatusWidget,
   ComparisonOperator,
   Dashboard,
   GraphWidget,
@@ -60,20 +59,22 @@ export class Monitoring extends Construct {
     if (props.email) this.topic.addSubscription(new EmailSubscription(props.email));
 
     const rules = this.alarmRules(props);
-    const alarms = rules.map((rule) => this.alarm(rule, props.runbookUrl ?? 'docs/runbook.md'));
-    const graph = (title: string, left: IMetric[]) => new GraphWidget({ title, left, width: 8 });
+    for (const rule of rules) this.addAlarm(rule, props.runbookUrl ?? 'docs/runbook.md');
+    const graph = (title: string, left: IMetric[], alarmAbove?: number) => {
+ const leftAnnotations = alarmAbove === undefined ? [] : [{ value: alarmAbove, label: 'Alarm above' }];
+ return new GraphWidget({ title, left, leftAnnotations, width: 8 });
+};
     const durations = Object.entries(props.functions).map(([label, worker]) =>
       worker.metricDuration({ label, period, statistic: 'Maximum' }),
     );
     new Dashboard(this, 'Dashboard', {
       widgets: [
-        [new AlarmStatusWidget({ title: 'Alarms', alarms, width: 24 })],
         [
           graph('Bytes into the stream', [props.stream.metricIncomingBytes({ period, statistic: 'Sum' })]),
           graph('Frames staged', [this.metric('StagedFrames', 'Sum')]),
           graph('Rows committed, all tables', [this.metric('CommittedRows', 'Sum')]),
         ],
-        rules.map(({ title, metric }) => graph(title, [metric])),
+        rules.map(({ title, metric, above }) => graph(title, [metric], above)),
         [
           graph('Throttled writes', [props.stream.metricWriteProvisionedThroughputExceeded({ period })]),
           graph('Longest invocation', durations),
@@ -158,7 +159,7 @@ export class Monitoring extends Construct {
     return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap, statistic, period });
   }
 
-  private alarm(rule: AlarmRule, runbookUrl: string): Alarm {
+  private addAlarm(rule: AlarmRule, runbookUrl: string): void {
     const anchor = rule.title.toLowerCase().replaceAll(' ', '-');
     const alarm = new Alarm(this, this.node.tryFindChild(anchor) ? `${anchor}-${this.node.children.length}` : anchor, {
       alarmDescription: `${rule.title}: ${rule.meaning} Runbook: ${runbookUrl}#${anchor}`,
@@ -171,7 +172,6 @@ export class Monitoring extends Construct {
     });
     alarm.addAlarmAction(new SnsAction(this.topic));
     alarm.addOkAction(new SnsAction(this.topic));
-    return alarm;
   }
 
   private newTopic(): Topic {

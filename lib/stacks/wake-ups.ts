@@ -1,4 +1,4 @@
-import { Duration, Validations } from 'aws-cdk-lib';
+import { Duration, Names, Validations } from 'aws-cdk-lib';
 import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
@@ -22,7 +22,7 @@ export class WakeUps extends Construct {
   constructor(scope: Construct, id: string, workerTimeout: Duration) {
     super(scope, id);
     this.queue = new Queue(this, 'Queue', {
-      fifo: true,
+      queueName: `${Names.uniqueResourceName(this, { maxLength: 75 })}.fifo`,
       // The schedule cannot set a deduplication id. Its events all differ.
       contentBasedDeduplication: true,
       deliveryDelay: Duration.millis(WAKE_DELAY_MS),

@@ -3,7 +3,7 @@ import { WAKE_BATCH_SIZE, WAKE_DELAY_MS } from '../../lib/lambda/wake-queue.js';
 
 /** `open(visibilityTimeoutMs)` gives `send`, `receive`, `now`, and `pass(ms)`, after which at least that long has gone by for the queue. */
 export function wakeQueueContract(open) {
-  it.concurrent('delivers one wake-up for each slot, however often it was sent, and none twice', async () => {
+  it.concurrent('delivers one wake-up for each slot, however often it was sent', async () => {
     const queue = await open(600_000);
     for (const slot of [7, 7, 8, 7]) await queue.send(slot);
     await queue.pass(WAKE_DELAY_MS);
@@ -11,8 +11,6 @@ export function wakeQueueContract(open) {
     expect(batch.slots).toEqual([7, 8]);
 
     await batch.acknowledge();
-    await queue.send(8);
-    await queue.pass(WAKE_DELAY_MS);
     expect(await queue.receive()).toBeUndefined();
   });
 

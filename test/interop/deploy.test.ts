@@ -1,0 +1,141 @@
+import { execFile } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { gzipSync } from 'node:zlib';
+import { GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describeStack } from '../../lib/aws/stack.js';
+import { packRecords } from '../../lib/frames/data-frames.js';
+import { listCheckpoints } from '../../lib/loader/registry.js';
+import { openStore } from '../../lib/store/open-store.js';
+import { batchOf } from '../orders/support.js';
+import { EVERYTHING } from '../stacks/synthesise.js';
+import { messageLine, TERM, toLines } from '../support/messages.js';
+import { cdk, deployToMoto, runSetup } from './deployment/deploy.js';
+import { kinesisEvent, startWorkers } from './deployment/workers.js';
+import { startMoto } from './servers/moto.js';
+import { serverBinary } from './servers/process.js';
+
+const STACK = 'EmberWarehouse';
+
+let moto;
+beforeAll(async () => {
+  moto = await startMoto();
+  process.env.AWS_ENDPOINT_URL = moto.url;
+});
+afterAll(() => moto?.stop());
+
+const glueTable = async (DatabaseName, Name) =>
+  (await new GlueClient().send(new GetTableCommand({ DatabaseName, Name }))).Table;
+
+const checkpointsOf = async ({ outputs }) => listCheckpoints(await openStore(outputs.StateLocation));
+
+it('synthesises with no AWS to talk to, and cfn-lint accepts the templates', async () => {
+  const { assembly } = await cdk('http://127.0.0.1:9', ['synth', '--quiet', '--strict'], EVERYTHING);
+  const templates = readdirSync(assembly).filter((name) => name.endsWith('.template.json'));
+  expect(templates).toHaveLength(3);
+  // W3005 is about a DependsOn that a Ref implies. CDK writes those itself.
+  const lint = ['-c', 'from cfnlint.runner import main; main()', '--ignore-checks', 'W3005', '--'];
+  const paths = templates.map((name) => join(assembly, name));
+  const outcome = await promisify(execFile)(serverBinary('python', 'python'), [...lint, ...paths]).catch((e) => e);
+  expect({ code: outcome.code, findings: outcome.stdout }).toEqual({ code: undefined, findings: '' });
+});
+
+describe('the CDK CLI against moto, over a bucket that Ember has filled', () => {
+  const OLD_TERM = 1500000000000;
+  let flags;
+  let deployment;
+  let loaded;
+
+  /** What must survive: the Iceberg pointer, the projected terms and the checkpoints. */
+  const lastingState = async () => ({
+    iceberg: (await glueTable('ember', 'messages')).Parameters,
+    json: (await glueTable('ember_warehouse', 'messages')).Parameters,
+    terms: (await checkpointsOf(deployment)).flatMap(({ settings, terms }) =>
+      settings.format === 'parquet' ? [] : [[settings.id, terms]],
+    ),
+  });
+
+  it('deploys, and makes what is there queryable', async () => {
+    const location = await moto.createBucket();
+    const old = toLines([messageLine({ Term: OLD_TERM, Timestamp: '2017-07-14 02:40:00.000' })]);
+    const key = `messages/term=${OLD_TERM}/date=2017-07-14/hour=02/2017-07-14_02-40-00_1.json.gz`;
+    await (await openStore(location)).put(key, gzipSync(old));
+    flags = { bucket: location.slice('s3://'.length), formats: 'json,iceberg' };
+    deployment = await deployToMoto(moto.url, flags);
+
+    expect(deployment.status).toBe('CREATE_COMPLETE');
+    expect(await describeStack(STACK)).toMatchObject({ region: 'us-east-1', warehouseLocation: location });
+    expect((await glueTable('ember_warehouse', 'messages')).Parameters).toMatchObject({
+      'projection.term.values': `${OLD_TERM}`,
+      'projection.date.range': '2017-07-14,NOW+1DAYS',
+    });
+    expect((await glueTable('ember', 'orders')).StorageDescriptor.Location).toBe(`${location}/iceberg/ember/orders`);
+    expect((await glueTable('ember', 'orders_view')).TableType).toBe('VIRTUAL_VIEW');
+  });
+
+  it('explains a name that is no stack, or the wrong one', async () => {
+    await expect(describeStack('Nothing')).rejects.toThrow(/no CloudFormation stack named Nothing/);
+    await expect(describeStack(`${STACK}Storage`)).rejects.toThrow(/not a deployed ember-warehouse pipeline/);
+  });
+
+  it("stops the loader that finds Ember's objects until they are adopted, and no other", async () => {
+    const workers = startWorkers(deployment, moto.url);
+    try {
+      // The later term flushes the earlier.
+      for (const Term of [TERM, TERM + 1]) {
+        const [{ bytes: data }] = await packRecords(batchOf([messageLine({ Term })]), 0);
+        await workers.ingest.invoke(kinesisEvent('shard', [{ sequenceNumber: '1', partitionKey: 'key', data }]));
+      }
+      await workers.wakeAll();
+    } finally {
+      await workers.stop();
+    }
+    const checkpoints = await checkpointsOf(deployment);
+    const stopped = checkpoints.filter(({ problem }) => problem);
+    expect(stopped).toMatchObject([{ settings: { id: 'messages-json' }, problem: expect.stringMatching(/adopt/) }]);
+    expect(checkpoints.find(({ settings }) => settings.id === 'messages-iceberg').terms[TERM].position).toBe(1);
+    loaded = await lastingState();
+    expect(loaded.iceberg).toMatchObject({ table_type: 'ICEBERG', previous_metadata_location: expect.any(String) });
+  });
+
+  it('updates, leaving the Iceberg pointer, the terms and the checkpoints alone', async () => {
+    deployment = await deployToMoto(moto.url, { ...flags, formats: 'json,iceberg,parquet' });
+    expect(deployment.status).toBe('UPDATE_COMPLETE');
+    expect((await describeStack(STACK)).loaders).toHaveLength(6);
+    expect(await checkpointsOf(deployment)).toHaveLength(6);
+    expect(await lastingState()).toEqual(loaded);
+  });
+
+  it('is destroyed and deployed again with its data, and a loader that was left out stays registered', async () => {
+    expect(await runSetup(deployment, moto.url, 'Delete')).toMatchObject({ Status: 'SUCCESS' });
+    await cdk(moto.url, ['destroy', STACK, '--force'], flags);
+    await expect(describeStack(STACK)).rejects.toThrow();
+    expect(await lastingState()).toEqual(loaded);
+
+    deployment = await deployToMoto(moto.url, flags);
+    expect(await lastingState()).toEqual(loaded);
+    expect(await checkpointsOf(deployment)).toHaveLength(6);
+  });
+
+  it('refuses to start a second state for the same tables, or empty tables under the same names', async () => {
+    const elsewhere = await moto.createBucket();
+    const moving = (...locations) => ({
+      ...deployment,
+      resolve: (value) =>
+        JSON.parse(
+          locations.reduce(
+            (text, each) => text.replaceAll(each, elsewhere),
+            JSON.stringify(deployment.resolve(value) ?? {}),
+          ),
+        ),
+    });
+    const { StateLocation, WarehouseLocation } = deployment.outputs;
+    expect((await runSetup(moving(StateLocation), moto.url, 'Create')).Reason).toMatch(/keeps its state in/);
+    expect((await runSetup(moving(StateLocation, WarehouseLocation), moto.url, 'Create')).Reason).toMatch(
+      /exists, but not for the files in/,
+    );
+    expect(await lastingState()).toEqual(loaded);
+  });
+});

@@ -1,0 +1,112 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import {
+  CloudFormationClient,
+  DescribeStackResourcesCommand,
+  DescribeStacksCommand,
+  ListExportsCommand,
+} from '@aws-sdk/client-cloudformation';
+import { CreateTableCommand, GlueClient, UpdateTableCommand } from '@aws-sdk/client-glue';
+import { projectRoot } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
+import { ACCOUNT, REGION, resolve, resourcesOf } from '../../support/templates.js';
+import { sendCustomResourceRequest, startFunction } from './functions.js';
+
+/** Runs the real CDK CLI on this project's app, against moto. */
+export async function cdk(motoUrl, args, context = {}) {
+  const home = tempFolder();
+  const assembly = mkdtempSync(join(home, 'cdk.out-'));
+  const flags = Object.entries(context).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
+  const { stdout, stderr } = await promisify(execFile)(
+    process.execPath,
+    [join(projectRoot, 'node_modules/aws-cdk/bin/cdk'), ...args, ...flags, '--output', assembly, '--no-notices'],
+    {
+      cwd: projectRoot,
+      env: {
+        ...process.env,
+        CDK_HOME: home,
+        CDK_VALIDATION: `${args[0] === 'synth'}`,
+        AWS_ENDPOINT_URL: motoUrl,
+        AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: motoUrl.replace('127.0.0.1', 'localhost'),
+      },
+    },
+  );
+  return { assembly, output: stdout + stderr };
+}
+
+const bootstrapped = new Map();
+
+/**
+ * `cdk deploy` to moto with these context flags, followed by what moto's CloudFormation skips: the custom resource,
+ * run by its own bundle through `endpoint`, and the Glue views. Deploying the same name again is an update.
+ */
+export async function deployToMoto(motoUrl, context = {}, endpoint = motoUrl) {
+  if (!bootstrapped.has(motoUrl)) bootstrapped.set(motoUrl, bootstrap(motoUrl));
+  await bootstrapped.get(motoUrl);
+  const args = ['deploy', '--all', '--method', 'direct', '--require-approval', 'never'];
+  const { assembly } = await cdk(motoUrl, args, context);
+  const deployment = await describeDeployment(motoUrl, assembly, context.name ?? 'EmberWarehouse');
+  const reply = await runSetup(deployment, endpoint, deployment.status.startsWith('UPDATE') ? 'Update' : 'Create');
+  if (reply.Status !== 'SUCCESS') throw new Error(reply.Reason);
+  await applyViews(motoUrl, deployment);
+  return deployment;
+}
+
+const bootstrap = (motoUrl) => cdk(motoUrl, ['bootstrap', `aws://${ACCOUNT}/${REGION}`, '--app', '']);
+
+async function describeDeployment(motoUrl, assembly, StackName) {
+  const template = JSON.parse(readFileSync(join(assembly, `${StackName}.template.json`), 'utf8'));
+  const client = new CloudFormationClient({ endpoint: motoUrl });
+  const [stack] = (await client.send(new DescribeStacksCommand({ StackName }))).Stacks;
+  const { StackResources } = await client.send(new DescribeStackResourcesCommand({ StackName }));
+  const { Exports } = await client.send(new ListExportsCommand({}));
+
+  const values = new Map([['AWS::StackId', stack.StackId], ...Exports.map(({ Name, Value }) => [Name, Value])]);
+  for (const { LogicalResourceId: id, PhysicalResourceId: name, ResourceType } of StackResources) {
+    const arn = {
+      'AWS::SQS::Queue': `sqs:${REGION}:${ACCOUNT}:${name?.split('/').at(-1)}`,
+      'AWS::Kinesis::Stream': `kinesis:${REGION}:${ACCOUNT}:stream/${name}`,
+      'AWS::Logs::LogGroup': `logs:${REGION}:${ACCOUNT}:log-group:${name}:*`,
+    }[ResourceType];
+    values.set(id, name);
+    if (arn) values.set(`${id}.Arn`, `arn:aws:${arn}`);
+  }
+  const lookUp = (name) => {
+    if (values.has(name)) return values.get(name);
+    throw new Error(`moto gives no value for ${name}.`);
+  };
+  return {
+    assembly,
+    template,
+    stackId: stack.StackId,
+    status: stack.StackStatus,
+    outputs: Object.fromEntries(stack.Outputs.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue])),
+    resolve: (value) => resolve(value, lookUp),
+  };
+}
+
+/** Sends the template's custom resource one request, and gives its reply. */
+export async function runSetup(deployment, endpoint, RequestType) {
+  const [[LogicalResourceId, { Properties }]] = resourcesOf(deployment.template, 'AWS::CloudFormation::CustomResource');
+  const { ServiceToken, ...properties } = Properties;
+  const setup = startFunction(deployment, ServiceToken['Fn::GetAtt'][0], endpoint);
+  try {
+    const ResourceProperties = deployment.resolve(properties);
+    return await sendCustomResourceRequest(setup, { RequestType, LogicalResourceId, ResourceProperties });
+  } finally {
+    await setup.stop();
+  }
+}
+
+async function applyViews(motoUrl, deployment) {
+  const glue = new GlueClient({ endpoint: motoUrl });
+  for (const [, { Properties }] of resourcesOf(deployment.template, 'AWS::Glue::Table')) {
+    const input = deployment.resolve(Properties);
+    await glue.send(new CreateTableCommand(input)).catch((error) => {
+      if (error.name !== 'AlreadyExistsException') throw error;
+      return glue.send(new UpdateTableCommand(input));
+    });
+  }
+}

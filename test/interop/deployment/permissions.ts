@@ -1,0 +1,49 @@
+import { ACCOUNT, REGION } from '../../support/templates.js';
+
+const arn = (service, resource) => `arn:aws:${service}:${REGION}:${ACCOUNT}:${resource}`;
+
+/** Each IAM action and resource that AWS would check for a recorded call. It throws on a call that it does not know. */
+export function permissionsFor(call, stackId) {
+  if (call.service === 's3') return s3Permissions(call);
+  const operation = call.headers['x-amz-target']?.split('.').at(-1) ?? new URLSearchParams(call.body).get('Action');
+  const resources = resourcesOf(call, stackId);
+  return resources.map((resource) => ({ action: `${call.service}:${operation}`, resource }));
+}
+
+function resourcesOf({ service, body }, stackId) {
+  if (service === 'cloudformation') {
+    const name = new URLSearchParams(body).get('StackName');
+    return [stackId.split('/')[1] === name ? stackId : arn(service, `stack/${name}`)];
+  }
+  const input = JSON.parse(body);
+  if (service === 'kinesis') return [arn(service, `stream/${input.StreamName}`)];
+  if (service === 'sqs') return [arn(service, input.QueueUrl.split('/').at(-1))];
+  if (service === 'secretsmanager') return [arn(service, `secret:${input.SecretId}-AbCdEf`)];
+  if (service !== 'glue') throw new Error(`Unknown service ${service}.`);
+  const database = input.DatabaseName ?? input.DatabaseInput?.Name ?? input.Name;
+  const table = input.DatabaseName && (input.TableName ?? input.TableInput?.Name ?? input.Name);
+  return ['catalog', `database/${database}`, ...(table ? [`table/${database}/${table}`] : [])].map((resource) =>
+    arn(service, resource),
+  );
+}
+
+const OBJECT_ACTIONS = { GET: 's3:GetObject', HEAD: 's3:GetObject', PUT: 's3:PutObject', DELETE: 's3:DeleteObject' };
+
+function s3Permissions({ method, url, headers, body }) {
+  const { pathname, searchParams } = new URL(url, 'http://127.0.0.1');
+  const [bucket, ...path] = decodeURIComponent(pathname).slice(1).split('/');
+  const key = path.join('/');
+  const on = (action, name) => ({ action, resource: `arn:aws:s3:::${bucket}${name ? `/${name}` : ''}` });
+  if (searchParams.has('list-type')) return [on('s3:ListBucket')];
+  if (searchParams.has('delete')) {
+    return [...body.matchAll(/<Key>(.*?)<\/Key>/g)].map(([, name]) => on('s3:DeleteObject', name));
+  }
+  const isPlain = [...searchParams.keys()].every((name) => name === 'x-id');
+  if (!key || !isPlain || !OBJECT_ACTIONS[method]) throw new Error(`Unknown S3 call ${method} ${url}.`);
+  return [
+    on(OBJECT_ACTIONS[method], key),
+    ...(headers['if-match'] ? [on('s3:GetObject', key)] : []),
+    // Without it, an absent key is a 403.
+    ...(OBJECT_ACTIONS[method] === 's3:GetObject' ? [on('s3:ListBucket')] : []),
+  ];
+}

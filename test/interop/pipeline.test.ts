@@ -1,0 +1,233 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import { GetPartitionsCommand, GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describeStack } from '../../lib/aws/stack.js';
+import { defaultLoader, FORMAT_NAMES } from '../../lib/config/settings.js';
+import { systemClock } from '../../lib/runtime/clock.js';
+import { silentLog } from '../../lib/runtime/log.js';
+import { Dice } from '../../lib/sample/dice.js';
+import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { openStore } from '../../lib/store/open-store.js';
+import { openTable } from '../../lib/warehouse/open-table.js';
+import { cli, startCli } from '../support/cli.js';
+import { tempFolder } from '../support/files.js';
+import { isAllowed } from '../support/iam.js';
+import { fromLines, toLines } from '../support/messages.js';
+import { logicalIdOf, resourcesOf, statementsOf } from '../support/templates.js';
+import { deployToMoto } from './deployment/deploy.js';
+import { permissionsFor } from './deployment/permissions.js';
+import { startRecordingProxy } from './deployment/recording-proxy.js';
+import { kinesisEvent, startWorkers } from './deployment/workers.js';
+import { startKinesalite } from './servers/kinesalite.js';
+import { startMoto } from './servers/moto.js';
+
+const STACK = 'EmberWarehouse';
+const lines = fromLines(
+  Buffer.concat([...sampleJournal({ seed: 7, messages: 16_000, terms: 2, messagesPerSecond: 2 })]),
+);
+const withBadLine = lines.toSpliced(100, 0, '{"Type":"OrderNewRequest","Sequence":');
+const dice = new Dice(11);
+const local = tempFolder();
+const journalFile = join(tempFolder(), 'journal.jsonl');
+
+let moto;
+let kinesalite;
+let proxy;
+let deployment;
+let stack;
+let workers;
+let forwarded;
+/** By shard: every record that the stream has had. */
+const received = new Map();
+
+const holderOf = (policy) => ({
+  AWS_ENDPOINT_URL: proxy.url,
+  AWS_ACCESS_KEY_ID: logicalIdOf(deployment.template, 'AWS::IAM::ManagedPolicy', policy),
+});
+
+/** Hands records to ingest in any order, some of them twice, in batches of any size. */
+async function deliverBadly(shardId, records) {
+  const pending = records.flatMap((record) => (dice.chance(0.4) ? [record, record] : [record]));
+  while (pending.length > 0) {
+    const size = Math.min(dice.between(1, 3), pending.length);
+    const batch = Array.from({ length: size }, () => pending.splice(dice.between(0, pending.length - 1), 1)[0]);
+    expect(await workers.ingest.invoke(kinesisEvent(shardId, batch))).toEqual({ batchItemFailures: [] });
+  }
+}
+
+async function pollShards(stream) {
+  for (const { id } of (await stream.shards()).toReversed()) {
+    const earlier = received.get(id) ?? [];
+    const records = dice.chance(0.3) ? [] : await stream.read(id, earlier.at(-1)?.sequenceNumber);
+    received.set(id, [...earlier, ...records]);
+    await deliverBadly(id, records);
+  }
+}
+
+/** Forwards the journal through a pipe, and splits the shards once its first half is on its way. */
+async function forwardAcrossSplit(stream) {
+  const forwarder = startCli(['forward', '-', '--stack', STACK], { env: holderOf('Forwarder') });
+  let outcome;
+  forwarder.done.then((result) => {
+    outcome = result;
+  });
+  forwarder.child.stdin.write(toLines(withBadLine.slice(0, 7_000)));
+  try {
+    for (let isSplit = false; !outcome; await sleep(300)) {
+      await pollShards(stream);
+      await workers.deliverWakeUps();
+      if (isSplit || !proxy.calls.some(({ url, method }) => method === 'PUT' && url.includes('-data-'))) continue;
+      for (const { id } of (await stream.shards()).slice(0, 2)) await stream.split(id);
+      isSplit = true;
+      forwarder.child.stdin.end(toLines(withBadLine.slice(7_000)));
+    }
+  } finally {
+    forwarder.child.kill();
+  }
+  return outcome;
+}
+
+async function rowsOf(settings, warehouseLocation) {
+  const table = await openTable(settings, {
+    warehouseLocation,
+    clock: systemClock,
+    random: Math.random,
+    log: silentLog,
+  });
+  const chunks = [];
+  for await (const file of table.files()) for await (const chunk of file.read()) chunks.push(Buffer.from(chunk));
+  await table.close();
+  return fromLines(Buffer.concat(chunks)).sort();
+}
+
+beforeAll(async () => {
+  [moto, kinesalite] = await Promise.all([startMoto(), startKinesalite()]);
+  proxy = await startRecordingProxy({ kinesis: kinesalite.url, default: moto.url });
+  process.env.AWS_ENDPOINT_URL = moto.url;
+  const flags = { formats: FORMAT_NAMES.join(), shards: 4, prefix: 'trading' };
+  deployment = await deployToMoto(moto.url, flags, proxy.url);
+  stack = await describeStack(STACK);
+  const [[, { Properties }]] = resourcesOf(deployment.template, 'AWS::Kinesis::Stream');
+  const stream = await kinesalite.createStream(Properties.ShardCount, stack.streamName);
+  workers = startWorkers(deployment, moto.url, proxy.url);
+  // The schedule's first round publishes the progress that a forwarder starts from.
+  await workers.wakeAll();
+
+  forwarded = await forwardAcrossSplit(stream);
+  // Long after everything is committed and swept, the stream delivers it all once more.
+  for (const [id, records] of received) await deliverBadly(id, records);
+  await workers.wakeAll();
+
+  writeFileSync(journalFile, toLines(withBadLine));
+  expect((await cli(['run', journalFile, '--warehouse', local, '--format', flags.formats])).status).toBe(3);
+});
+
+afterAll(async () => {
+  await workers?.stop();
+  await Promise.all([proxy?.stop(), kinesalite?.stop(), moto?.stop()]);
+});
+
+describe('forward, through Kinesis, to the bundled handlers', () => {
+  it('ends once all is committed, with attention for the one bad line, and no function fails', () => {
+    expect(forwarded.status, forwarded.stderr).toBe(3);
+    expect(workers.log()).not.toMatch(/"level":"(WARN|ERROR)"/);
+  });
+
+  it('spreads frames over the first shards and those that the split made', () => {
+    const used = [...received].filter(([, records]) => records.length > 0).map(([id]) => Number(id.slice(-2)));
+    expect(used.filter((index) => index < 4).length).toBeGreaterThan(1);
+    expect(used.some((index) => index >= 4)).toBe(true);
+  });
+
+  it.each(FORMAT_NAMES.flatMap((format) => ['messages', 'orders'].map((table) => [table, format])))(
+    'gives the same %s in %s as a local run',
+    async (table, format) => {
+      const settings = stack.loaders.find((loader) => loader.table === table && loader.format === format);
+      const expected = await rowsOf(defaultLoader(table, format), local);
+      expect(expected.length).toBeGreaterThan(1_000);
+      expect(await rowsOf(settings, stack.warehouseLocation)).toEqual(expected);
+    },
+  );
+
+  it("stores the journal's own bytes, once, under Ember's keys", async () => {
+    const store = await openStore(stack.warehouseLocation);
+    const stored = [];
+    for await (const { key } of store.list('messages/')) {
+      expect(key).toMatch(/^messages\/term=\d+\/date=[\d-]{10}\/hour=\d\d\/[\d_-]+\.json\.gz$/);
+      stored.push(...fromLines(gunzipSync((await store.get(key)).body)));
+    }
+    expect(stored.sort()).toEqual(lines.toSorted());
+  });
+
+  it('projects both terms and registers their partitions', async () => {
+    const glue = new GlueClient();
+    const terms = [...new Set(lines.map((line) => /\d+/.exec(line)[0]))];
+    for (const DatabaseName of [stack.databases.json, stack.databases.parquet]) {
+      const { Table } = await glue.send(new GetTableCommand({ DatabaseName, Name: 'orders' }));
+      const { Partitions } = await glue.send(new GetPartitionsCommand({ DatabaseName, TableName: 'orders' }));
+      expect(Table.Parameters['projection.term.values']).toBe(terms.join());
+      expect([...new Set(Partitions.map(({ Values }) => Values[0]))].sort()).toEqual(terms);
+    }
+  });
+
+  it('publishes every metric of ours that an alarm or the dashboard reads, under the same dimension', () => {
+    const published = fromLines(workers.log())
+      .filter((line) => line.includes('"_aws"'))
+      .map((line) => JSON.parse(line))
+      .flatMap((entry) => {
+        const [{ Namespace, Dimensions, Metrics }] = entry._aws.CloudWatchMetrics;
+        const dimensions = Dimensions.flat().flatMap((name) => [name, entry[name]]);
+        return Metrics.map(({ Name }) => JSON.stringify([Namespace, Name, ...dimensions]).slice(0, -1));
+      });
+    const [[, { Properties }]] = resourcesOf(deployment.template, 'AWS::CloudWatch::Dashboard');
+    const text = Properties.DashboardBody['Fn::Join'][1].filter((part) => typeof part === 'string').join('');
+    const read = text.match(/\["EmberWarehouse"(,"\w+")+/g);
+    expect(read.length).toBeGreaterThan(5);
+    expect(new Set(published)).toEqual(new Set(read));
+  });
+});
+
+describe('the synthesised policies', () => {
+  /** Each permission that a recorded call needed and its caller lacks. */
+  function refusals(statementsFor) {
+    const refused = proxy.calls.flatMap((call) =>
+      permissionsFor(call, deployment.stackId)
+        .filter((request) => !isAllowed(statementsFor(call.caller), request))
+        .map(({ action, resource }) => `${call.caller} ${action} ${resource}`),
+    );
+    return [...new Set(refused)];
+  }
+  const granted = (caller) => deployment.resolve(statementsOf(deployment.template, caller));
+
+  it.each([['status'], ['verify', journalFile], ['restore'], ['rejected']])(
+    'let an analyst run %s',
+    async (...args) => {
+      const callsBefore = proxy.calls.length;
+      const { status, stderr } = await cli([...args, '--stack', STACK], { env: holderOf('Analyst') });
+      expect([0, 3], stderr).toContain(status);
+      expect(proxy.calls.length).toBeGreaterThan(callsBefore + 1);
+      expect(refusals(granted).filter((refusal) => refusal.includes('Analyst'))).toEqual([]);
+    },
+  );
+
+  it('allow every call that each function and the forwarder made', () => {
+    const roles = resourcesOf(deployment.template, 'AWS::Lambda::Function').map(
+      ([, { Properties }]) => Properties.Role['Fn::GetAtt'][0],
+    );
+    const callers = [...new Set(proxy.calls.map(({ caller }) => caller))];
+    expect(callers).toEqual(expect.arrayContaining([...roles, holderOf('Forwarder').AWS_ACCESS_KEY_ID]));
+    expect(refusals(granted)).toEqual([]);
+  });
+
+  it.each(['s3:DeleteObject', 's3:ListBucket', 'sqs:SendMessage', 'glue:UpdateTable', 'kinesis:PutRecords'])(
+    'would fail that check without %s',
+    (action) => {
+      const without = (caller) =>
+        granted(caller).map((each) => ({ ...each, Action: [each.Action].flat().filter((name) => name !== action) }));
+      expect(new Set(refusals(without).map((refusal) => refusal.split(' ')[1]))).toEqual(new Set([action]));
+    },
+  );
+});
