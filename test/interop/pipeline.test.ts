@@ -70,6 +70,7 @@ async function pollShards(stream) {
 /** Forwards the journal through a pipe, and splits the shards once its first half is on its way. */
 async function forwardAcrossSplit(stream) {
   const forwarder = startCli(['forward', '-', '--stack', STACK], { env: holderOf('Forwarder') });
+  const deadlineMs = Date.now() + 240_000;
   let outcome;
   forwarder.done.then((result) => {
     outcome = result;
@@ -77,6 +78,7 @@ async function forwardAcrossSplit(stream) {
   forwarder.child.stdin.write(toLines(withBadLine.slice(0, 7_000)));
   try {
     for (let isSplit = false; !outcome; await sleep(300)) {
+      if (Date.now() > deadlineMs) throw new Error(`The forwarder is stuck:\n${forwarder.stderr()}${workers.log()}`);
       await pollShards(stream);
       await workers.deliverWakeUps();
       if (isSplit || !proxy.calls.some(({ url, method }) => method === 'PUT' && url.includes('-data-'))) continue;

@@ -9,6 +9,7 @@ import {
   ListExportsCommand,
 } from '@aws-sdk/client-cloudformation';
 import { CreateTableCommand, GlueClient, UpdateTableCommand } from '@aws-sdk/client-glue';
+import { CreateQueueCommand, DeleteQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { projectRoot } from '../../support/cli.js';
 import { tempFolder } from '../../support/files.js';
 import { ACCOUNT, REGION, resolve, resourcesOf } from '../../support/templates.js';
@@ -48,6 +49,7 @@ export async function deployToMoto(motoUrl, context = {}, endpoint = motoUrl) {
   const args = ['deploy', '--all', '--method', 'direct', '--require-approval', 'never'];
   const { assembly } = await cdk(motoUrl, args, context);
   const deployment = await describeDeployment(motoUrl, assembly, context.name ?? 'EmberWarehouse');
+  await detachQueues(motoUrl, deployment);
   const reply = await runSetup(deployment, endpoint, deployment.status.startsWith('UPDATE') ? 'Update' : 'Create');
   if (reply.Status !== 'SUCCESS') throw new Error(reply.Reason);
   await applyViews(motoUrl, deployment);
@@ -97,6 +99,17 @@ export async function runSetup(deployment, endpoint, RequestType) {
     return await sendCustomResourceRequest(setup, { RequestType, LogicalResourceId, ResourceProperties });
   } finally {
     await setup.stop();
+  }
+}
+
+/** moto would hand each message to a Lambda of its own, in Docker. A queue that is made again has no such link. */
+async function detachQueues(motoUrl, deployment) {
+  const sqs = new SQSClient({ endpoint: motoUrl, useQueueUrlAsEndpoint: false });
+  for (const [Ref, { Properties }] of resourcesOf(deployment.template, 'AWS::SQS::Queue')) {
+    const { QueueName, Tags, ...attributes } = Properties;
+    const Attributes = Object.fromEntries(Object.entries(attributes).map(([name, value]) => [name, `${value}`]));
+    await sqs.send(new DeleteQueueCommand({ QueueUrl: deployment.resolve({ Ref }) }));
+    await sqs.send(new CreateQueueCommand({ QueueName, Attributes }));
   }
 }
 

@@ -1,9 +1,11 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { REGION } from '../../support/templates.js';
 
 const RUNTIME = fileURLToPath(new URL('lambda-runtime.mjs', import.meta.url));
 
@@ -15,18 +17,24 @@ export function startFunction(deployment, logicalId, endpoint) {
   const { Code, Handler, Timeout, Role, Environment } = deployment.template.Resources[logicalId].Properties;
   const [file, name] = Handler.split('.');
   const bundle = join(deployment.assembly, `asset.${Code.S3Key.replace('.zip', '')}`, `${file}.mjs`);
-  const child = fork(RUNTIME, [bundle, name, Timeout], {
+  return startBundle(bundle, name, Timeout, {
+    ...deployment.resolve(Environment?.Variables),
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_ACCESS_KEY_ID: Role['Fn::GetAtt'][0],
+  });
+}
+
+export function startBundle(bundle, handlerName, timeoutSeconds, variables) {
+  const child = fork(RUNTIME, [bundle, handlerName, timeoutSeconds], {
     execArgv: [],
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     env: {
-      ...deployment.resolve(Environment?.Variables),
-      AWS_ENDPOINT_URL: endpoint,
       AWS_EC2_METADATA_DISABLED: 'true',
-      AWS_CONFIG_FILE: process.env.AWS_CONFIG_FILE,
-      AWS_SHARED_CREDENTIALS_FILE: process.env.AWS_SHARED_CREDENTIALS_FILE,
-      AWS_REGION: deployment.resolve({ Ref: 'AWS::Region' }),
-      AWS_ACCESS_KEY_ID: Role['Fn::GetAtt'][0],
+      AWS_CONFIG_FILE: devNull,
+      AWS_SHARED_CREDENTIALS_FILE: devNull,
+      AWS_REGION: REGION,
       AWS_SECRET_ACCESS_KEY: 'test',
+      ...variables,
     },
   });
   let log = '';
@@ -36,17 +44,16 @@ export function startFunction(deployment, logicalId, endpoint) {
     });
   }
   const exited = once(child, 'close');
-  const usage = { invocations: 0, cpuMs: 0 };
+  let cpuMs = 0;
   return {
-    usage,
+    cpuMs: () => cpuMs,
     log: () => log,
     /** One at a time, as in Lambda. */
-    async invoke(event) {
-      child.send(event);
+    async invoke(event, simulatedNowMs = undefined) {
+      child.send({ event, simulatedNowMs });
       const [outcome] = await Promise.race([once(child, 'message'), exited.then(() => [{ error: `Exited: ${log}` }])]);
       if (outcome.error) throw new Error(outcome.error);
-      usage.invocations++;
-      usage.cpuMs += outcome.cpuMs;
+      cpuMs += outcome.cpuMs;
       return outcome.result;
     },
     async stop() {

@@ -2,10 +2,14 @@
 import { pathToFileURL } from 'node:url';
 
 const [file, name, timeoutSeconds] = process.argv.slice(2);
+const realNow = Date.now;
+let nowMs;
+Date.now = () => nowMs ?? realNow();
 const loading = import(pathToFileURL(file));
 
 process.on('disconnect', () => process.exit());
-process.on('message', async (event) => {
+process.on('message', async ({ event, simulatedNowMs }) => {
+  nowMs = simulatedNowMs;
   const handler = (await loading)[name];
   const startMs = Date.now();
   const cpuBefore = process.cpuUsage();

@@ -1,0 +1,141 @@
+/**
+ * Runs the bundled handlers on a steady flow, and counts what AWS would charge for. Only time is simulated, so that a
+ * small machine can carry any rate: each invocation is instant, and is told what time it is.
+ */
+import { createHash } from 'node:crypto';
+import { defaultLoader } from '../../lib/config/settings.js';
+import { jsonFormat } from '../../lib/formats/json-format.js';
+import { ObjectTable } from '../../lib/formats/plain-table.js';
+import { STREAM_TIMING } from '../../lib/forwarder/options.js';
+import { packRecords } from '../../lib/frames/data-frames.js';
+import { packHeartbeat } from '../../lib/frames/notices.js';
+import { SCHEDULE_PERIOD_MS } from '../../lib/lambda/wake-queue.js';
+import { registerLoader } from '../../lib/loader/registry.js';
+import { packagePath } from '../../lib/runtime/package-root.js';
+import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { subStore } from '../../lib/store/sub-store.js';
+import { FakeClock } from '../fakes/clock.js';
+import { startHttpServer } from '../fakes/http-server.js';
+import { MemoryStore } from '../fakes/memory-store.js';
+import { startFakeS3 } from '../fakes/s3-server.js';
+import { FakeWakeQueue } from '../fakes/wake-queue.js';
+import { startBundle } from '../interop/deployment/functions.js';
+import { kinesisEvent } from '../interop/deployment/workers.js';
+import { batchOf } from '../orders/support.js';
+import { fromLines, TERM } from '../support/messages.js';
+
+const WARM_UP_SECONDS = 8;
+/** The forwarder's default. */
+const FRAME_LINE_BYTES = 1.5 * 2 ** 20;
+const PUT_UNIT_BYTES = 25_000;
+
+/** Each call gives the frames that a following forwarder cuts in the next second. */
+function frameSource(messagesPerSecond) {
+  const chunks = sampleJournal({ seed: 1, messages: 1e9, term: TERM, messagesPerSecond });
+  const lines = [];
+  let after = 0;
+  return async () => {
+    const frames = [];
+    for (let cuts = 1000 / STREAM_TIMING.lingerMs; cuts > 0; cuts--) {
+      for (let left = (messagesPerSecond * STREAM_TIMING.lingerMs) / 1000; left > 0; ) {
+        let count = 0;
+        for (let bytes = 0; count < left && bytes < FRAME_LINE_BYTES; bytes += lines[count++].length + 1) {
+          if (count === lines.length) lines.push(...fromLines(chunks.next().value));
+        }
+        const packed = await packRecords(batchOf(lines.splice(0, count)), after);
+        frames.push(...packed);
+        after = packed.at(-1).last;
+        left -= count;
+      }
+    }
+    return frames;
+  };
+}
+
+/** Gives each count for one second of a JSON warehouse. */
+export async function countRequests({ messagesPerSecond, shards, commitPeriodMs, seconds }) {
+  const clock = new FakeClock();
+  let counts = {};
+  const count = (name, amount = 1) => {
+    counts[name] = (counts[name] ?? 0) + amount;
+  };
+
+  const s3 = await startFakeS3();
+  s3.bucket = new MemoryStore(clock);
+  s3.intercept = ({ action, key, headers, body }, serve) => {
+    count(action);
+    count(`${/Credential=(\w+)/.exec(headers.authorization)[1]} calls`);
+    if (action === 's3:PutObject' && key.startsWith('tables/')) count('table bytes', body.length);
+    return serve();
+  };
+  const loaders = ['messages', 'orders'].map((table) => ({ ...defaultLoader(table, 'json'), commitPeriodMs }));
+  const queues = new Map([...loaders.map(({ id }) => id), 'housekeeper'].map((id) => [id, new FakeWakeQueue(clock)]));
+  const sqs = await startHttpServer(async ({ headers, body }) => {
+    const { QueueUrl, MessageBody } = JSON.parse(body);
+    count('sqs:SendMessage');
+    count(`${/Credential=(\w+)/.exec(headers.authorization)[1]} calls`);
+    await queues.get(QueueUrl).send(Number(MessageBody));
+    return { body: JSON.stringify({ MD5OfMessageBody: createHash('md5').update(MessageBody).digest('hex') }) };
+  });
+
+  const start = (name, variables) => {
+    const lambda = startBundle(packagePath('dist/lambdas', name, 'index.mjs'), 'handler', 300, {
+      ...{ AWS_ENDPOINT_URL: s3.url, AWS_ENDPOINT_URL_SQS: sqs.url, AWS_ACCESS_KEY_ID: name },
+      ...{ EMBER_STACK: 'Costs', EMBER_STATE: 's3://bucket/state', EMBER_WAREHOUSE: 's3://bucket/tables' },
+      ...{ EMBER_HOUSEKEEPER_QUEUE: 'housekeeper', ...variables },
+    });
+    const invoke = async (event) => {
+      const [cpuBefore, logBefore] = [lambda.cpuMs(), lambda.log().length];
+      await lambda.invoke(event, clock.now());
+      if (lambda.log().includes('"WARN"', logBefore)) throw new Error(lambda.log().slice(logBefore));
+      count(`${name} invocations`);
+      count(`${name} CPU ms`, lambda.cpuMs() - cpuBefore);
+      count('log bytes', lambda.log().length - logBefore);
+    };
+    return { invoke, stop: lambda.stop };
+  };
+  const ingest = start('ingest', { EMBER_LOADER_QUEUES: loaders.map(({ id }) => id).join(' ') });
+  const workers = new Map();
+  for (const settings of loaders) {
+    const table = new ObjectTable(subStore(s3.bucket, `tables/${settings.location}`), jsonFormat);
+    await registerLoader({ state: subStore(s3.bucket, 'state'), table, settings });
+    workers.set(settings.id, start('loader', { EMBER_LOADER: JSON.stringify(settings), EMBER_OWN_QUEUE: settings.id }));
+  }
+  workers.set('housekeeper', start('housekeeper', {}));
+
+  const nextFrames = frameSource(messagesPerSecond);
+  try {
+    for (let second = -WARM_UP_SECONDS; second < seconds; second++, clock.advance(1000)) {
+      if (second === 0) counts = {};
+      const frames = await nextFrames();
+      if ((second * 1000) % STREAM_TIMING.heartbeatMs === 0) {
+        frames.push(await packHeartbeat({ sentAtMs: clock.now(), following: true }));
+      }
+      // Lambda polls each shard about once a second.
+      for (let shard = 0; shard < Math.min(shards, frames.length); shard++) {
+        const batch = frames.filter((_, index) => index % shards === shard).map(({ bytes }) => bytes);
+        await ingest.invoke(
+          kinesisEvent(
+            shard,
+            batch.map((data) => ({ data })),
+          ),
+        );
+      }
+      for (const { bytes } of frames) {
+        count('stream bytes', bytes.length);
+        count('stream put units', Math.ceil(bytes.length / PUT_UNIT_BYTES));
+      }
+      for (const [id, queue] of queues) {
+        if ((second * 1000) % SCHEDULE_PERIOD_MS === 0) {
+          count('sqs:SendMessage');
+          await queue.send(second);
+        }
+        const wakeUps = await queue.receive();
+        if (wakeUps) await workers.get(id).invoke({}).then(wakeUps.acknowledge);
+      }
+    }
+  } finally {
+    await Promise.all([ingest, ...workers.values(), s3, sqs].map(({ stop }) => stop()));
+  }
+  return Object.fromEntries(Object.entries(counts).map(([name, total]) => [name, total / seconds]));
+}

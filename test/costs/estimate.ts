@@ -1,0 +1,67 @@
+/** Prints the tables of docs/costs.md: `npm run costs`. */
+import { countRequests } from './count-requests.js';
+
+const SCENARIOS = {
+  Idle: { messagesPerSecond: 0, shards: 1, commitPeriodMs: 5_000, seconds: 300 },
+  '1,000/s': { messagesPerSecond: 1_000, shards: 1, commitPeriodMs: 5_000, seconds: 60 },
+  '45,000/s': { messagesPerSecond: 45_000, shards: 4, commitPeriodMs: 5_000, seconds: 12 },
+};
+
+const HOURS = 730;
+const SECONDS = HOURS * 3600;
+const GB = 2 ** 30;
+const MEMORY_MIB = { ingest: 512, loader: 3008, housekeeper: 512 };
+const MIB_PER_CORE = 1769;
+/** Assumed, as is the rest of this group: a run on loopback cannot measure them. */
+const CALL_MS = 25;
+const LAMBDA_LOG_BYTES = 350;
+const EMPTY_RECEIVES_PER_QUEUE_SECOND = 0.25;
+
+const COUNTED = [
+  ...['ingest', 'loader', 'housekeeper'].flatMap((name) => [`${name} invocations`, `${name} CPU ms`]),
+  ...['s3:PutObject', 's3:ListBucket', 's3:GetObject', 'sqs:SendMessage', 'stream bytes', 'table bytes'],
+];
+
+function monthlyCosts({ shards, messagesPerSecond }, perSecond) {
+  const month = (name) => (perSecond[name] ?? 0) * SECONDS;
+  const overFunctions = (amountOf) => Object.keys(MEMORY_MIB).reduce((sum, name) => sum + amountOf(name), 0);
+  const invocations = overFunctions((name) => month(`${name} invocations`));
+  const gbSeconds = overFunctions((name) => {
+    const computingMs = month(`${name} CPU ms`) / Math.min(1, MEMORY_MIB[name] / MIB_PER_CORE);
+    return ((computingMs + month(`${name} calls`) * CALL_MS) / 1000) * (MEMORY_MIB[name] / 1024);
+  });
+  const forwarderReads = SECONDS / (messagesPerSecond > 0 ? 1 : 5);
+  const wakeUps = invocations - month('ingest invocations');
+  const sqsRequests = month('sqs:SendMessage') + 2 * wakeUps + 3 * EMPTY_RECEIVES_PER_QUEUE_SECOND * SECONDS;
+  const costs = {
+    Kinesis: shards * HOURS * 0.015 + (month('stream put units') * 0.014) / 1e6,
+    Lambda: (invocations * 0.2) / 1e6 + gbSeconds * 0.0000133334,
+    'S3 requests':
+      ((month('s3:PutObject') + month('s3:ListBucket')) * 0.005 + (month('s3:GetObject') + forwarderReads) * 0.0004) /
+      1e3,
+    SQS: (sqsRequests * 0.5) / 1e6,
+    // Seven metrics of ours, eleven that alarms read, one dashboard, and the logs.
+    CloudWatch: 7 * 0.3 + 11 * 0.1 + 3 + ((month('log bytes') + invocations * LAMBDA_LOG_BYTES) * 0.5) / GB,
+  };
+  return {
+    ...costs,
+    Total: Object.values(costs).reduce((sum, cost) => sum + cost),
+    "Keeping one month's tables, each month": (month('table bytes') * 0.023) / GB,
+    'Kinesis on-demand, in place of provisioned': HOURS * 0.04 + (month('stream bytes') * (0.08 + 0.04)) / GB,
+  };
+}
+
+function printTable(heading, names, columns, options) {
+  const row = (cells) => console.log(`| ${cells.join(' | ')} |`);
+  row([heading, ...Object.keys(SCENARIOS)]);
+  row(['---', ...columns.map(() => '---:')]);
+  for (const name of names) row([name, ...columns.map((column) => (column[name] ?? 0).toLocaleString('en', options))]);
+  console.log();
+}
+
+const scenarios = Object.values(SCENARIOS);
+const counts = [];
+for (const scenario of scenarios) counts.push(await countRequests(scenario));
+const costs = scenarios.map((scenario, index) => monthlyCosts(scenario, counts[index]));
+printTable('Counted, per second', COUNTED, counts, { maximumSignificantDigits: 3 });
+printTable('USD a month', Object.keys(costs[0]), costs, { maximumFractionDigits: 0 });
