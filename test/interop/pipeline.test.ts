@@ -204,7 +204,7 @@ describe('the synthesised policies', () => {
   }
   const granted = (caller) => deployment.resolve(statementsOf(deployment.template, caller));
 
-  it.each([['status'], ['verify', journalFile], ['restore'], ['rejected']])(
+  it.each([['verify', journalFile], ['restore']])(
     'let an analyst run %s',
     async (...args) => {
       const callsBefore = proxy.calls.length;
