@@ -1,5 +1,6 @@
 import { type Command, CommanderError } from 'commander';
 import { describeError, UsageError } from '../errors.js';
+import { tuneHeapForStreaming } from '../runtime/heap.js';
 import { EXIT, say } from './terminal.js';
 
 function throwInsteadOfExiting(command: Command): void {
@@ -9,6 +10,7 @@ function throwInsteadOfExiting(command: Command): void {
 
 /** Runs a program, and turns whatever it throws into a message and an exit status. */
 export async function main(program: Command): Promise<void> {
+  tuneHeapForStreaming();
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     // A reader such as `head` may leave early.
     if (error.code !== 'EPIPE') say(`error: cannot write to standard output: ${error.message}`);

@@ -1,5 +1,5 @@
 import { MalformedLineError } from '../errors.js';
-import type { ColumnType, TableSchema } from './columns.js';
+import { ABSENT_INT, type ColumnType, type TableSchema } from './columns.js';
 import {
   attributesEnd,
   booleanEnd,
@@ -11,6 +11,7 @@ import {
   longEnd,
   NEWLINE,
   NO_MATCH,
+  QUOTE,
   stringEnd,
   timestampEnd,
 } from './json-values.js';
@@ -37,6 +38,11 @@ const KINDS: Record<ColumnType, number> = {
 
 const NULL_WORD = Buffer.from('null').readInt32LE();
 const WORDS_PER_KEY = 4;
+/** With the comma after it, since no integer is a line's last field. */
+const ABSENT = Buffer.from(`${ABSENT_INT},`);
+const ABSENT_INT_BYTES = ABSENT.length - 1;
+const ABSENT_HEAD = ABSENT.readDoubleLE(0);
+const ABSENT_TAIL = ABSENT.readInt32LE(8);
 
 /**
  * Finds the values of a canonical line without building anything. A canonical line has every column in order, no
@@ -141,10 +147,13 @@ export class LineScanner {
         if (keyLength > 24 && view.getFloat64(at + 16, true) !== keyWords[word + 2]) return NO_MATCH;
       }
       const kind = kinds[field]!;
-      if (kind < INT && view.getInt32(value, true) === NULL_WORD) {
+      const firstWord = view.getInt32(value, true);
+      if (firstWord === NULL_WORD && kind < INT) {
         at = value + 4;
       } else {
-        at = kind === STRING ? stringEnd(bytes, value) : valueEnd(kind, bytes, value);
+        if (kind === STRING) at = plainStringEnd(bytes, view, value);
+        else if (kind === INT && isAbsentInt(view, value, lastValueStart)) at = value + ABSENT_INT_BYTES;
+        else at = valueEnd(kind, bytes, value);
         if (at === NO_MATCH) return NO_MATCH;
       }
       starts[field] = value;
@@ -152,6 +161,30 @@ export class LineScanner {
     }
     return at;
   }
+}
+
+function isAbsentInt(view: DataView, start: number, lastWordStart: number): boolean {
+  return (
+    start + 8 <= lastWordStart &&
+    view.getFloat64(start, true) === ABSENT_HEAD &&
+    view.getInt32(start + 8, true) === ABSENT_TAIL
+  );
+}
+
+/** Looks at four bytes at a time for a quote, a backslash or a control character. Only a quote ends it here. */
+function plainStringEnd(bytes: Buffer, view: DataView, start: number): number {
+  if (bytes[start] !== QUOTE) return NO_MATCH;
+  for (let at = start + 1, lastWordStart = bytes.length - 4; at <= lastWordStart; at += 4) {
+    const word = view.getInt32(at, true);
+    // The usual test for a zero byte, or for one below 0x20. Its lowest mark is always a true one.
+    const below = ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101) | (word - 0x20202020);
+    const marks = below & ~word & 0x80808080;
+    if (marks === 0) continue;
+    const found = at + ((31 - Math.clz32(marks & (0 - marks))) >> 3);
+    if (bytes[found] === QUOTE) return found + 1;
+    break;
+  }
+  return stringEnd(bytes, start);
 }
 
 function valueEnd(kind: number, bytes: Buffer, start: number): number {
