@@ -3,12 +3,17 @@ import { Command } from 'commander';
 import { packagePath } from '../runtime/package-root.js';
 import { adoptCommand } from './adopt.js';
 import { doctorCommand } from './doctor.js';
+import { exportCommand } from './export.js';
 import { forwardCommand } from './forward.js';
 import { loadersCommand } from './loaders.js';
+import { orderCommand } from './order.js';
 import { queryCommand } from './query.js';
+import { rejectedCommand } from './rejected.js';
+import { reportCommand } from './report.js';
 import { restoreCommand } from './restore.js';
 import { runCommand } from './run.js';
 import { sampleCommand } from './sample.js';
+import { statusCommand } from './status.js';
 import { verifyCommand } from './verify.js';
 
 /** Each command loads its heavy modules in its action, so that starting any of them stays quick. */
@@ -16,7 +21,12 @@ const COMMANDS: (() => Command)[] = [
   runCommand,
   forwardCommand,
   queryCommand,
+  statusCommand,
   verifyCommand,
+  exportCommand,
+  orderCommand,
+  reportCommand,
+  rejectedCommand,
   restoreCommand,
   loadersCommand,
   adoptCommand,

@@ -1,0 +1,98 @@
+/** `npm start`: a tour of the commands on a sample journal. It deletes nothing, and writes only in ./demo. */
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
+import { Command } from 'commander';
+import { main } from '../lib/cli/main.js';
+import { UsageError, WarehouseError } from '../lib/errors.js';
+import { readSqlFile } from '../lib/query/sql-files.js';
+import { packagePath } from '../lib/runtime/package-root.js';
+import { explainFileError } from '../lib/store/file-errors.js';
+
+const FOLDER = 'demo';
+const MARKER = `${FOLDER}/.made-by-npm-start`;
+const JOURNAL = `${FOLDER}/journal.jsonl.gz`;
+const WAREHOUSE = `${FOLDER}/warehouse`;
+const REPORT = `${FOLDER}/report.html`;
+const TARGET = ['--warehouse', WAREHOUSE];
+const QUERIES = { filled_orders: 'json', bought_quantity: 'parquet', filled_orders_by_source: 'iceberg' };
+
+const quote = (word: string): string => (/^[\w./,:-]+$/.test(word) ? word : `"${word}"`);
+const spell = (args: readonly string[]): string => `npx ember-warehouse ${args.map(quote).join(' ')}`;
+
+function run(args: readonly string[], stdout: 'inherit' | 'pipe'): string {
+  const program = packagePath('dist', 'bin', 'ember-warehouse.js');
+  const result = spawnSync(process.execPath, [program, ...args], {
+    stdio: ['ignore', stdout, 'inherit'],
+    encoding: 'utf8',
+  });
+  // Status 3 has said what needs attention, and has done its work.
+  if (result.status === 0 || result.status === 3) return result.stdout;
+  throw new WarehouseError(`The demo stopped at \`${args[0]}\`.`, {
+    remedy: `To start afresh, move ./${FOLDER} away and run \`npm start\` again.`,
+  });
+}
+
+function show(heading: string, args: readonly string[]): void {
+  console.log(`\n# ${heading}\n$ ${spell(args)}`);
+  run(args, 'inherit');
+}
+
+function claimFolder(): void {
+  if (existsSync(MARKER)) return;
+  const foreign = [JOURNAL, WAREHOUSE, REPORT].find((path) => existsSync(path));
+  if (foreign) {
+    throw new UsageError(`./${foreign} exists, and the demo did not make it.`, {
+      remedy: 'Move it away, and start again.',
+    });
+  }
+  try {
+    mkdirSync(FOLDER, { recursive: true });
+    writeFileSync(MARKER, '');
+  } catch (error) {
+    throw explainFileError(error, 'write', MARKER);
+  }
+}
+
+function orderWorthSeeing(): string[] {
+  const trades = run(
+    [
+      'query',
+      '--output',
+      'json',
+      ...TARGET,
+      'SELECT SourceId, OrderId FROM trades ORDER BY IsCorrected DESC, Sequence LIMIT 1',
+    ],
+    'pipe',
+  );
+  return Object.values(JSON.parse(trades));
+}
+
+function demonstrate(): void {
+  claimFolder();
+  if (existsSync(JOURNAL))
+    console.log(`# ${JOURNAL} is there from an earlier start, and nothing will be loaded twice.`);
+  else show('Make up three days of trading.', ['sample', '--output', JOURNAL]);
+  show('Load it in all three formats.', ['run', JOURNAL, ...TARGET, '--format', 'json,parquet,iceberg']);
+  for (const [name, format] of Object.entries(QUERIES)) {
+    const file = relative('.', packagePath('sql', 'queries', `${name}.sql`));
+    const heading = `From Ember's manual: ${readSqlFile('queries', name).description}`;
+    show(heading, ['query', '--file', file, ...TARGET, '--format', format]);
+  }
+  show('Prove that every table holds every record once.', ['verify', JOURNAL, ...TARGET]);
+  show('Draw it.', ['report', ...TARGET, '--output', REPORT]);
+
+  const next = [
+    ['status', ...TARGET],
+    ['order', ...orderWorthSeeing(), ...TARGET],
+    ['export', 'trades', '--net', '--symbol', 'BTC/USD', '--to', '2022-11-07T06:00', ...TARGET],
+    ['query', 'SELECT * FROM daily_volume ORDER BY Turnover DESC LIMIT 10', ...TARGET],
+    ['--help'],
+  ];
+  console.log(`\nOpen ${REPORT} in a browser. Then try:\n\n${next.map((args) => `  ${spell(args)}\n`).join('')}`);
+  console.log('docs/commands.md describes every command, and docs/deploy.md puts the same pipeline on AWS.');
+}
+
+await main(
+  new Command('demo').description('load, query, verify and draw a sample journal in ./demo').action(demonstrate),
+);
