@@ -170,15 +170,11 @@ describe.each(FORMATS)('verify on %s', (format) => {
 
 describe('verify', () => {
   it('raises no alarm where a fold that begins late takes a repeated id for a new order', async () => {
-    const types = ['OrderNewRequest', 'OrderNewRequest', 'OrderCancelEvent'];
-    const lines = types.map((Type, index) =>
-      messageLine({
-        Type,
-        Sequence: index + 1,
-        OrderStatus: index === 2 ? 'CANCELED' : null,
-        Quantity: `${index + 1}.0`,
-      }),
+    const cancel = { Type: 'OrderCancelEvent', OrderStatus: 'CANCELED', SourceId: 'VENUE', DestinationId: 'DESK' };
+    const lines = [{ Quantity: '1.0' }, { Quantity: '2.0' }, cancel].map((fields, index) =>
+      messageLine({ ...fields, Sequence: index + 1 }),
     );
+    expect(referenceOrders(lines.slice(1)).rows).not.toEqual(referenceOrders(lines).rows);
     const archive = await new Archive('json', 'orders').load(lines);
     expect((await archive.verify(lines.slice(1))).table).toMatchObject({ status: 'complete', stored: { rows: 1 } });
   });
