@@ -61,9 +61,9 @@ export class Monitoring extends Construct {
     const rules = this.alarmRules(props);
     for (const rule of rules) this.addAlarm(rule, props.runbookUrl ?? 'docs/runbook.md');
     const graph = (title: string, left: IMetric[], alarmAbove?: number) => {
- const leftAnnotations = alarmAbove === undefined ? [] : [{ value: alarmAbove, label: 'Alarm above' }];
- return new GraphWidget({ title, left, leftAnnotations, width: 8 });
-};
+      const leftAnnotations = alarmAbove === undefined ? [] : [{ value: alarmAbove, label: 'Alarm above' }];
+      return new GraphWidget({ title, left, leftAnnotations, width: 8 });
+    };
     const durations = Object.entries(props.functions).map(([label, worker]) =>
       worker.metricDuration({ label, period, statistic: 'Maximum' }),
     );
