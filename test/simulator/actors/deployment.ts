@@ -1,0 +1,102 @@
+import { defaultLoader, type LoaderSettings } from '../../../lib/config/settings.js';
+import { describeError, TransientError } from '../../../lib/errors.js';
+import { jsonFormat } from '../../../lib/formats/json-format.js';
+import { parquetFormat } from '../../../lib/formats/parquet/parquet-format.js';
+import { ObjectTable } from '../../../lib/formats/plain-table.js';
+import { loaderTurn } from '../../../lib/lambda/workers.js';
+import { Loader } from '../../../lib/loader/loader.js';
+import { TABLES } from '../../../lib/model/columns.js';
+import { icebergTableOn } from '../../fakes/catalog-tables.js';
+import { IcebergReader } from '../checks/iceberg-reader.js';
+import { TableCheck } from '../checks/table-check.js';
+import type { Process } from '../process.js';
+import { glueFor, storeFor } from '../services.js';
+import { Violation, WatchedStore, type World } from '../world.js';
+import { Worker } from './worker.js';
+
+/** What an operator may change on a live loader. */
+export const batchSettings = ({ dice }: World) => ({
+  commitPeriodMs: dice.pick([0, 0, 3000, 5000, 70_000]),
+  minBatchSize: dice.pick([0, 0, 0, 6]),
+  maxBatchSize: dice.pick([0, 0, 0, 5, 12]),
+  compression: dice.chance(0.05) ? 'GZIP' : 'UNCOMPRESSED',
+});
+
+/** One loader with its table, its function and its check. */
+export class Deployment {
+  readonly store: WatchedStore;
+  readonly glue;
+  readonly iceberg?: IcebergReader;
+  readonly check: TableCheck;
+  readonly worker: Worker;
+  settings: LoaderSettings;
+  /** As last stored. */
+  checkpoint;
+  isExpected = false;
+  hasAlwaysBeenThere = false;
+  hasLostCheckpoint = false;
+  onPlan = () => {};
+  private readonly tableProperties;
+
+  constructor(
+    private readonly world: World,
+    private readonly housekeeper: Worker,
+    { table, format, start = 'beginning' },
+  ) {
+    const { dice } = world;
+    const filter = table === 'messages' ? dice.pick([undefined, undefined, undefined, 'EVENTS', 'TRADES']) : undefined;
+    this.settings = { ...defaultLoader(table, format), ...batchSettings(world), filter, start };
+    this.store = new WatchedStore(world, this.settings.id);
+    if (format === 'iceberg') {
+      this.glue = dice.chance(0.5) ? world.glue : undefined;
+      this.iceberg = new IcebergReader(this.store, table, this.glue);
+      // With few versions kept, a stale writer finds the name of its next one free again.
+      this.tableProperties = { 'write.metadata.previous-versions-max': dice.pick(['1', '20']) };
+    }
+    this.check = new TableCheck(this.settings, this.store, this.iceberg);
+    this.worker = new Worker(world, this.settings.id, (process) => this.startContainer(process));
+  }
+
+  get isRegistered() {
+    return this.checkpoint !== undefined && !this.checkpoint.removed;
+  }
+
+  openTable(process: Process) {
+    const { format, table, compression } = this.settings;
+    const { clock, log } = process;
+    const store = storeFor(process, this.store);
+    if (format === 'iceberg') {
+      const { tableProperties, world } = this;
+      const glue = this.glue && glueFor(process);
+      return icebergTableOn(store, { clock, log, random: world.random, table, glue, compression, tableProperties });
+    }
+    const register = (partitions) =>
+      process.call({ service: 'glue', action: 'BatchCreatePartition', kind: 'write' }, async () => {
+        for (const { term, date, hour } of partitions) this.check.partitions.add(`${term} ${date} ${hour}`);
+      });
+    const schema = TABLES[table];
+    const files = format === 'json' ? jsonFormat : parquetFormat({ schema, compression, flavour: { kind: 'plain' } });
+    return new ObjectTable(store, files, { partitions: { register } });
+  }
+
+  private startContainer(process: Process) {
+    const { world, settings } = this;
+    const { clock, log } = process;
+    const state = storeFor(process, world.state);
+    const loader = new Loader({ state, table: this.openTable(process), settings, clock, log });
+    const pass = (options) =>
+      loader.pass(options).catch((error) => {
+        this.judge(error);
+        throw error;
+      });
+    const wakers = { wakeSelf: this.worker.wakerFor(process), wakeHousekeeper: this.housekeeper.wakerFor(process) };
+    return () => loaderTurn({ loader: { pass }, log, ...wakers }, () => world.faults.fires('pass runs out of time'));
+  }
+
+  /** Only a lost checkpoint makes the restart point uncertain. Nothing else may stop a loader, even for a turn. */
+  private judge(error) {
+    const isUncertain = !this.checkpoint || this.hasLostCheckpoint;
+    if (error instanceof TransientError || (isUncertain && /`ember-warehouse adopt`/.test(error.remedy))) return;
+    this.world.fail(error.remedy ? new Violation(`${this.settings.id} stopped: ${describeError(error)}`) : error);
+  }
+}

@@ -1,0 +1,117 @@
+import { describeError, TransientError } from '../../../lib/errors.js';
+import { forward } from '../../../lib/forwarder/forwarder.js';
+import { readProgress } from '../../../lib/staging/progress.js';
+import { MAX_GAP } from '../journal-script.js';
+import { type MemoryJournal, VANISHED_UNREAD } from '../memory-journal.js';
+import { Process } from '../process.js';
+import { storeFor } from '../services.js';
+import { demand, type World } from '../world.js';
+import type { Deployment } from './deployment.js';
+import type { Kinesis } from './kinesis.js';
+
+/** Slower than the deployed timing where that only saves steps, and quicker to resend. */
+const TIMING = { idleMs: 4000, pollMs: 3000, finalPollMs: 4000, resendAfterMs: 12_000, heartbeatMs: 100_000 };
+const RERUN_AFTER_MS = 20_000;
+
+const ASKS_FOR_FILES = /Add the files? that holds? them/;
+/** Endings whose remedy is to run again. */
+const RUN_AGAIN = new RegExp(`has stopped moving|has published no progress|${VANISHED_UNREAD}`);
+
+interface Parts {
+  readonly journal: MemoryJournal;
+  readonly kinesis: Kinesis;
+  readonly deployments: readonly Deployment[];
+  /** Whether an operator would see a reason to run a batch again. */
+  readonly isAnythingMissing: () => boolean;
+}
+
+/** Keeps one forwarder going: as a service that follows files, as a recurring batch, or at the end of a pipe. */
+export class ForwarderHost {
+  resendsSinceCalm = 0;
+  readonly mode: 'follow' | 'batch' | 'pipe';
+  private stopper = new AbortController();
+
+  constructor(
+    private readonly world: World,
+    private readonly name: string,
+    private readonly parts: Parts,
+  ) {
+    this.mode = world.dice.pick(['follow', 'follow', 'batch', 'pipe']);
+    world.trace?.(name, this.mode);
+    world.scheduler.after(world.dice.between(0, 10_000), () => this.start());
+    world.plan('forwarder is stopped', 2, () => {
+      world.faults.count('forwarder is stopped');
+      this.stopper.abort();
+    });
+  }
+
+  private start() {
+    const { world } = this;
+    const process = new Process(world, this.name);
+    process.onCrash = () => world.scheduler.after(world.dice.between(500, 20_000), () => this.start());
+    process.onMessage = (message) => this.hear(message);
+    if (this.name !== 'forwarder') world.faults.count('two forwarders');
+    this.run(process)
+      .then(() => this.runAgain())
+      .catch(world.fail);
+  }
+
+  private runAgain() {
+    const { scheduler, faults } = this.world;
+    scheduler.after(RERUN_AFTER_MS, () => {
+      if (this.mode === 'follow' || !faults.isCalm || this.parts.isAnythingMissing()) this.start();
+      else this.runAgain();
+    });
+  }
+
+  private async run(process: Process) {
+    const { world, mode } = this;
+    const { journal, kinesis } = this.parts;
+    const state = storeFor(process, world.state);
+    const linesAtStart = journal.presentLines();
+    this.stopper = new AbortController();
+    const { signal } = this.stopper;
+    const options = {
+      journal: mode === 'pipe' ? journal.asStandardInput(process) : journal.asFiles(process),
+      stream: kinesis.streamFor(process),
+      readProgress: () => readProgress(state),
+      ...{ clock: process.clock, log: process.log, random: world.random, signal },
+      follow: mode === 'follow',
+      maxGap: MAX_GAP,
+      timing: TIMING,
+      timeoutMs: 300_000,
+      frameBytes: world.dice.pick([1, 4000, 10_000, 100_000]),
+      windowBytes: world.dice.pick([3000, 10_000, 1_000_000]),
+    };
+    const summary = await forward(options).catch((error) => this.judge(error, process));
+    if (!summary) return;
+    world.trace?.(this.name, `ends with ${JSON.stringify(summary)}`);
+    for (const concern of summary.attention) this.hear(concern);
+    if (summary.complete && summary.attention.length === 0 && !signal.aborted) this.checkSuccess(linesAtStart);
+  }
+
+  private judge(error, process: Process) {
+    const text = describeError(error);
+    const lacksFiles = ASKS_FOR_FILES.test(text) && this.parts.journal.hasLostFiles;
+    if (!(error instanceof TransientError || RUN_AGAIN.test(text) || lacksFiles)) throw error;
+    process.log.warn(text);
+  }
+
+  /** Exit status 0 says that the input is in the tables. */
+  private checkSuccess(lines) {
+    const lastOfTerm = new Map(lines.filter(({ kind }) => kind === 'record').map((line) => [line.term, line.sequence]));
+    for (const { check } of this.parts.deployments.filter(({ hasAlwaysBeenThere }) => hasAlwaysBeenThere)) {
+      for (const [term, last] of lastOfTerm) check.checkPosition("the forwarder's success", term, last);
+    }
+  }
+
+  private hear(message: string) {
+    const { faults } = this.world;
+    if (message.endsWith('Sending again.')) {
+      faults.count('range is sent again');
+      if (faults.isCalm) this.resendsSinceCalm++;
+    }
+    // Files come back only when asked for, so a stall that is silent fails the run.
+    if (ASKS_FOR_FILES.test(message)) for (const file of this.parts.journal.files) file.isGone = false;
+  }
+}

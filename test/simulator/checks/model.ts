@@ -1,0 +1,45 @@
+import type { LoaderSettings } from '../../../lib/config/settings.js';
+import { parquetFormat } from '../../../lib/formats/parquet/parquet-format.js';
+import { TABLES } from '../../../lib/model/columns.js';
+import { referenceOrders } from '../../orders/reference-model.js';
+import { fromLines, toLines } from '../../support/messages.js';
+import type { Line } from '../journal-script.js';
+
+export interface Row {
+  readonly term: number;
+  readonly sequence: number;
+  /** `YYYY-MM-DD HH` */
+  readonly hour: string;
+  readonly text: string;
+}
+
+const FIELDS = {
+  messages: { sequence: /"Sequence":(\d+)/, hour: /"Timestamp":"(.{13})/ },
+  orders: { sequence: /"CloseSequence":(\d+)/, hour: /"CloseTime":"(.{13})/ },
+};
+const FILTERS = { EVENTS: /"Type":"\w+Event"/, TRADES: /"Type":"OrderTrade/ };
+
+/** The sample's times are whole milliseconds, which every flavour of Parquet holds. */
+const PARQUET = Object.fromEntries(
+  Object.entries(TABLES).map(([name, schema]) => [name, parquetFormat({ schema, flavour: { kind: 'plain' } })]),
+);
+
+export const nameOf = ({ term, sequence }: Pick<Row, 'term' | 'sequence'>) => `term ${term}, sequence ${sequence}`;
+
+export function rowOf(table: LoaderSettings['table'], text: string): Row {
+  const { sequence, hour } = FIELDS[table];
+  const term = Number(/"Term":(\d+)/.exec(text)![1]);
+  return { term, sequence: Number(sequence.exec(text)![1]), hour: hour.exec(text)![1], text };
+}
+
+/** What the table must come to hold, if its loader began each term after `startOf(term)`. */
+export function expectedRows(lines: readonly Line[], settings: LoaderSettings, startOf: (term: number) => number) {
+  const { table, filter, format } = settings;
+  const records = lines
+    .filter(({ kind, term, sequence }) => kind === 'record' && sequence! > startOf(term!))
+    .map(({ text }) => text);
+  const kept = filter ? records.filter((text) => FILTERS[filter].test(text)) : records;
+  const rows = table === 'orders' ? referenceOrders(records).rows : kept;
+  const stored = format === 'json' ? rows : fromLines(PARQUET[table].asStored(toLines(rows)));
+  return stored.map((text) => rowOf(table, text));
+}

@@ -1,0 +1,92 @@
+import type { Deployment } from '../actors/deployment.js';
+import type { Line } from '../journal-script.js';
+import { demand, type World } from '../world.js';
+import { nameOf } from './model.js';
+
+const FRAME_KEY = /^staging\/(\d+)\/(\d+)-\d+-(?:data|gap|head)-/;
+
+/** Holds every change of the state against the invariants. It reads the stored JSON, not the product's view of it. */
+export class StateCheck {
+  private readonly keptLines = new Set<string>();
+  private readonly storedRecords = new Set<string>();
+  private readonly highestStaged = new Map<number, number>();
+  /** For each loader and term, the most of the log that it has ever been done with. */
+  private readonly released = new Map<string, number>();
+
+  constructor(
+    private readonly world: World,
+    private readonly lines: readonly Line[],
+    private readonly deployments: readonly Deployment[],
+  ) {
+    world.state.watchers.push((key, body) => this.changed(key, body));
+  }
+
+  unkept = (lines = this.lines) => lines.filter(({ kind, text }) => kind === 'bad' && !this.keptLines.has(text));
+
+  /** Whether a record of the stream has ever been stored, as a frame or as a stranger. */
+  hasStored = (record: Buffer) => this.storedRecords.has(record.toString('latin1'));
+
+  private changed(key: string, body: Buffer | undefined) {
+    const frame = FRAME_KEY.exec(key);
+    if (key.startsWith('rejected/')) demand(body, () => `Invariant 3: ${key} was deleted.`);
+    if (body && /^(staging|rejected\/foreign)\//.test(key)) this.storedRecords.add(body.toString('latin1'));
+    if (frame && body) this.staged(Number(frame[1]), Number(frame[2]));
+    else if (frame) this.swept(key, Number(frame[1]), Number(frame[2]));
+    else if (key.startsWith('rejected/lines/')) this.rejected(JSON.parse(body!.toString()));
+    else if (key.startsWith('loaders/') && body) this.checkpointWritten(JSON.parse(body.toString()));
+  }
+
+  private staged(term: number, last: number) {
+    if (last < (this.highestStaged.get(term) ?? 0)) this.world.faults.count('frames arrive out of order');
+    else this.highestStaged.set(term, last);
+  }
+
+  private swept(key: string, term: number, last: number) {
+    if (this.world.state.read(key.replace('staging/', 'rejected/damaged/'))) return;
+    // A sweep cannot know of a loader that was added, or added again, after it looked.
+    for (const { settings } of this.deployments.filter(({ hasAlwaysBeenThere }) => hasAlwaysBeenThere)) {
+      const released = this.released.get(`${settings.id} ${term}`) ?? 0;
+      demand(last <= released, () => `Invariant 3: ${key} was swept while ${settings.id} needs it.`);
+    }
+  }
+
+  /** A batch run takes a line that is still being written for a torn one. It loads later, once it is whole. */
+  private rejected({ text, reason }) {
+    const isBad = (line: Line) => (line.text === text ? line.kind === 'bad' : line.text.startsWith(text));
+    demand(this.lines.some(isBad), () => `A good line was rejected (${reason}): ${text}`);
+    this.keptLines.add(text);
+  }
+
+  private checkpointWritten(checkpoint) {
+    const { id, table, format } = checkpoint.settings;
+    const deployment = this.deployments.find(({ settings }) => settings.id === id)!;
+    const before = deployment.checkpoint;
+    deployment.checkpoint = checkpoint;
+    if (!deployment.isExpected) deployment.check.expect(this.lines, (term) => checkpoint.terms[term]?.start ?? 0);
+    deployment.isExpected = true;
+    demand(checkpoint.counter > (before?.counter ?? 0), () => `The counter of ${id} has not risen.`);
+
+    for (const [name, { position, start, books, gaps, plan }] of Object.entries(checkpoint.terms)) {
+      const term = Number(name);
+      const earlier = before?.terms[term] ?? { position: 0, gaps: [] };
+      const released = table === 'orders' ? (books.at(-1)?.sequence ?? start) : position;
+      this.released.set(`${id} ${term}`, Math.max(released, this.released.get(`${id} ${term}`) ?? 0));
+      if (gaps.length > earlier.gaps.length) this.world.faults.count('gap is crossed');
+      if (plan && before && JSON.stringify(before.settings) !== JSON.stringify(checkpoint.settings)) {
+        this.world.faults.count('settings change mid-plan');
+      }
+      if (plan && !earlier.plan) deployment.onPlan();
+      if (position === earlier.position) continue;
+      demand(position > earlier.position || format === 'iceberg', () => `${id} fell back to ${position} in ${term}.`);
+      deployment.check.checkPosition('its checkpoint', term, position);
+      this.checkBadLinesBefore(id, term, position);
+    }
+  }
+
+  private checkBadLinesBefore(id: string, term: number, position: number) {
+    const isPassed = (line: Line) => line.kind === 'record' && line.term === term && line.sequence! <= position;
+    const [unkept] = this.unkept(this.lines.slice(0, this.lines.findLastIndex(isPassed) + 1));
+    const place = nameOf({ term, sequence: position });
+    demand(!unkept, () => `Invariant 2: ${id} is at ${place}, past a bad line that is not kept: ${unkept.text}`);
+  }
+}

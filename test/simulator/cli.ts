@@ -1,0 +1,34 @@
+import { Command, Option } from 'commander';
+import { countBetween } from '../../lib/cli/arguments.js';
+import { loadSimulator } from './bundle.js';
+import { PLANTED_BUGS } from './planted-bugs.js';
+import { Tally } from './tally.js';
+
+const PROGRESS_EVERY = 1000;
+const count = countBetween(1, 2 ** 30);
+
+const options = new Command('npm run simulate --')
+  .description('Runs the whole pipeline under seeded faults, and checks its invariants at every step.')
+  .option('--seeds <count>', 'how many seeds to run', count, 1000)
+  .option('--from <seed>', 'the first of them', count, 1)
+  .addOption(new Option('--seed <seed>', 'run this one alone').argParser(count).conflicts(['seeds', 'from']))
+  .option('--trace', 'print every step')
+  .addOption(new Option('--plant <bug>', 'plant a bug, to see it caught').choices(Object.keys(PLANTED_BUGS)))
+  .parse()
+  .opts();
+
+const simulate = await loadSimulator(PLANTED_BUGS[options.plant]?.substitutions);
+const [first, seeds] = options.seed ? [options.seed, 1] : [options.from, options.seeds];
+const tally = new Tally();
+const cpuAtStart = process.cpuUsage();
+for (let done = 1; done <= seeds; done++) {
+  const seed = first + done - 1;
+  const outcome = await simulate(seed, options.trace ? console.log : undefined);
+  tally.add(seed, outcome);
+  if (outcome.failure) console.log(tally.failures.at(-1) + (options.plant ? ` --plant ${options.plant}` : ''));
+  if (done % PROGRESS_EVERY === 0) console.error(`${done} of ${seeds} seeds, ${tally.failures.length} failed`);
+}
+const { user, system } = process.cpuUsage(cpuAtStart);
+if (seeds > 1) console.log(`${tally}\n${Math.round((user + system) / 1000 / seeds)} ms of CPU a seed.`);
+else if (tally.failures.length === 0) console.log(`Seed ${first} passed.`);
+process.exitCode = tally.failures.length > 0 ? 1 : 0;

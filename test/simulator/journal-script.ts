@@ -1,0 +1,66 @@
+/** What Ember will write in one run. The model of the tables comes from this alone. */
+import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { fromLines } from '../support/messages.js';
+import type { World } from './world.js';
+
+/** The forwarder's `--max-gap`, scaled down with the journal. No jump in the script is longer. */
+export const MAX_GAP = 3;
+
+const MIDNIGHT_MS = Date.UTC(2026, 2, 3);
+const MINUTE_MS = 60_000;
+
+export interface Line {
+  readonly kind: 'record' | 'repeat' | 'control' | 'bad';
+  readonly text: string;
+  readonly term?: number;
+  readonly sequence?: number;
+}
+
+function messagesOf({ dice, faults }: World): string[] {
+  const messages = dice.between(6, 32);
+  const terms = faults.has('term reset') ? dice.between(2, 3) : 1;
+  // In a short journal, many batches end in the same second.
+  const spanMs = dice.pick([100, 10 * MINUTE_MS]);
+  const startMs = faults.has('midnight') ? MIDNIGHT_MS - spanMs / 2 : MIDNIGHT_MS - 65 * MINUTE_MS;
+  const options = { messages, terms, startMs, messagesPerSecond: (messages * 1000) / spanMs };
+  return fromLines(Buffer.concat([...sampleJournal({ seed: dice.between(1, 1e6), ...options })]));
+}
+
+function steppedBack(text: string) {
+  const earlier = (time) => new Date(Date.parse(`${time.replace(' ', 'T')}Z`) - 7 * MINUTE_MS).toISOString();
+  return text.replace(/(?<="Timestamp":")[^"]+/, (time) => earlier(time).slice(0, -1).replace('T', ' '));
+}
+
+/** More digits than a JavaScript number holds. */
+const withLongPrice = (text: string) => text.replace(/(?<="LimitPrice":)[\d.]+/, '90071992.547409931237');
+
+const dayOf = (text: string) => /"Timestamp":"(.{10})/.exec(text)![1];
+
+/** The lines of each file. */
+export function scriptJournal(world: World): Line[][] {
+  const { dice, faults } = world;
+  const files: Line[][] = [[]];
+  const add = (line: Line) => files.at(-1)!.push(line);
+  let previous: Line | undefined;
+  for (const [index, message] of messagesOf(world).entries()) {
+    const term = Number(/"Term":(\d+)/.exec(message)![1]);
+    if (previous && faults.fires('file is rotated')) files.push([]);
+    if (previous && previous.term !== term) faults.count('term reset');
+    let sequence = previous?.term === term ? previous.sequence! + 1 : 1;
+    if (faults.fires('jump in sequence numbers', sequence === 1 || files.at(-1)!.length === 0 ? 4 : 1)) {
+      if (dice.chance(0.3)) add({ kind: 'control', text: JSON.stringify({ Term: term, Type: 'Ping', Sequence: sequence }) });
+      sequence += sequence === 1 ? dice.pick([2, 5000]) : dice.between(1, MAX_GAP);
+    }
+    let text = message.replace(/(?<="Sequence":)\d+/, String(sequence));
+    if (faults.fires('timestamp steps back')) text = steppedBack(text);
+    if (dice.chance(0.2)) text = withLongPrice(text);
+    if (previous && dayOf(previous.text) < dayOf(text)) faults.count('midnight');
+    previous = { kind: 'record', text, term, sequence };
+    add(previous);
+    if (faults.fires('bad line')) add({ kind: 'bad', text: `{"Term":${term},"Type":"OrderNewRequest","Bad":${index}}` });
+    if (faults.fires('repeated line')) {
+      add({ ...dice.pick(files.at(-1)!.filter(({ kind }) => kind === 'record')), kind: 'repeat' });
+    }
+  }
+  return files;
+}

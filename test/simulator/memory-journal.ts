@@ -1,0 +1,144 @@
+import { WarehouseError } from '../../lib/errors.js';
+import type { Journal, JournalEvent, ReadOptions } from '../../lib/journal/journal.js';
+import { Novelties } from '../../lib/journal/novelties.js';
+import { RecordReader } from '../../lib/journal/record-reader.js';
+import { anchorAt } from '../../lib/model/anchor.js';
+import { silentLog } from '../../lib/runtime/log.js';
+import { batchOf } from '../support/memory-warehouse.js';
+import { toLines } from '../support/messages.js';
+import type { Line } from './journal-script.js';
+import type { Process } from './process.js';
+import { STORM_MS, type World } from './world.js';
+
+export const VANISHED_UNREAD = 'was deleted before it was read';
+
+const DIALECT = { term: undefined, novelties: new Novelties(silentLog) };
+
+interface JournalFile {
+  readonly name: string;
+  readonly lines: readonly Line[];
+  readonly bytes: Buffer;
+  /** How many of its bytes are written. */
+  size: number;
+  isGone: boolean;
+}
+
+/** The script as files that grow in bursts, rotate and vanish, read by the real line parser. */
+export class MemoryJournal {
+  readonly files: JournalFile[];
+  hasLostFiles = false;
+
+  constructor(
+    private readonly world: World,
+    script: Line[][],
+  ) {
+    this.files = script.map((lines, index) => {
+      const bytes = toLines(lines.map(({ text }) => text));
+      return { name: `journal-${index}`, lines, bytes, size: 0, isGone: false };
+    });
+    const { dice, scheduler } = world;
+    const totalBytes = this.files.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    const bursts = dice.between(1, 7);
+    for (let burst = 1; burst <= bursts; burst++) {
+      const atMs = ((burst - dice.fraction()) / bursts) * STORM_MS * 0.85;
+      scheduler.after(atMs, () => this.writeThrough(Math.ceil((totalBytes * burst) / bursts)));
+    }
+  }
+
+  get isFinished() {
+    return this.files.every(isWhole);
+  }
+
+  /** The lines that are written whole and have not vanished. */
+  presentLines() {
+    return this.present().flatMap(({ lines, size }) => {
+      let end = 0;
+      return lines.filter(({ text }) => {
+        end += Buffer.byteLength(text) + 1;
+        return end <= size;
+      });
+    });
+  }
+
+  present() {
+    return this.files.filter(({ size, isGone }) => size > 0 && !isGone);
+  }
+
+  asFiles(process: Process): Journal {
+    const skipping = this.world.dice.pick(['never', 'by seek point', 'by name']);
+    return { rereadable: true, read: (options = {}) => this.readFiles(process, options, skipping) };
+  }
+
+  /** As `cat` and then `tail -f` would give it, until the journal is finished. */
+  asStandardInput(process: Process): Journal {
+    return { rereadable: false, read: () => this.readPipe(process) };
+  }
+
+  private writeThrough(offset: number) {
+    let left = offset;
+    for (const file of this.files) {
+      let size = Math.min(left, file.bytes.length);
+      left -= size;
+      const endsInLine = size > 0 && file.bytes[size - 1] !== 0x0a;
+      if (endsInLine && !this.world.faults.fires('half-written line')) size = file.bytes.indexOf(0x0a, size) + 1;
+      file.size = Math.max(file.size, size);
+    }
+  }
+
+  private async *readMore(process: Process, file: JournalFile, cursor: { offset: number; reader: RecordReader }) {
+    while (cursor.offset < file.size) {
+      const end = Math.min(file.size, cursor.offset + this.world.dice.pick([2000, 5000, 20_000]));
+      const call = { service: 'journal', action: 'read', key: file.name, kind: 'read' } as const;
+      const chunk = await process.call(call, async () => file.bytes.subarray(cursor.offset, end));
+      cursor.offset = end;
+      yield* cursor.reader.push(chunk);
+    }
+  }
+
+  private async *readPipe(process: Process): AsyncGenerator<JournalEvent> {
+    const reader = new RecordReader('standard input', DIALECT);
+    for (const file of this.files.filter(({ isGone }) => !isGone)) {
+      for (const cursor = { offset: 0, reader }; cursor.offset < file.bytes.length; ) {
+        if (cursor.offset === file.size) yield { kind: 'idle' };
+        yield* this.readMore(process, file, cursor);
+      }
+    }
+  }
+
+  private async *readFiles(process: Process, { follow, isLoaded }: ReadOptions, skipping: string) {
+    const cursors = new Map<JournalFile, { offset: number; reader: RecordReader }>();
+    let lastRead: JournalFile | undefined;
+    for (;;) {
+      for (const file of this.present()) {
+        const isNew = !cursors.has(file);
+        if (isNew && file.isGone) throw new WarehouseError(`${file.name} ${VANISHED_UNREAD}.`);
+        if (isNew) cursors.set(file, { offset: 0, reader: new RecordReader(file.name, DIALECT) });
+        const cursor = cursors.get(file)!;
+        if (cursor.offset === file.size) continue;
+        if (lastRead && lastRead !== file) yield { kind: 'seam' } as const;
+        lastRead = file;
+        const skipped = isNew && isLoaded && skipping !== 'never' ? skip(file, isLoaded, skipping === 'by name') : [];
+        if (skipped.length > 0) cursor.offset = file.size;
+        yield* skipped;
+        yield* this.readMore(process, file, cursor);
+        yield* follow ? cursor.reader.pause() : cursor.reader.end();
+      }
+      if (!follow) return;
+      yield { kind: 'idle' } as const;
+    }
+  }
+}
+
+export const isWhole = ({ size, bytes }: JournalFile) => size === bytes.length;
+
+/** The events that stand for a whole file, if it may be passed over. */
+function skip(file: JournalFile, isLoaded: NonNullable<ReadOptions['isLoaded']>, isByName: boolean): JournalEvent[] {
+  if (!isWhole(file) || file.lines.at(-1)!.kind !== 'record') return [];
+  const records = file.lines.filter(({ kind }) => kind === 'record');
+  const anchor = ({ sequence, text }: Line) => ({ sequence, hash: isByName ? '' : anchorAt(batchOf([text]), 0).hash });
+  const spans = [...new Set(records.map(({ term }) => term))].map((term) => {
+    const own = records.filter((record) => record.term === term);
+    return { kind: 'skipped', file: file.name, term, first: anchor(own[0]), last: anchor(own.at(-1)) };
+  });
+  return spans.every(({ term, first, last }) => isLoaded(term, first.sequence, last.sequence, isByName)) ? spans : [];
+}

@@ -1,0 +1,118 @@
+/** The faults that no call sets off: what happens around the pipeline while it runs. */
+import { readProgress } from '../../lib/staging/progress.js';
+import type { Deployment } from './actors/deployment.js';
+import type { Operator } from './actors/operator.js';
+import { compact, expire, rollBack } from './actors/other-engine.js';
+import type { StateCheck } from './checks/state-check.js';
+import { isWhole, type MemoryJournal } from './memory-journal.js';
+import type { World } from './world.js';
+
+interface Parts {
+  readonly deployments: readonly Deployment[];
+  readonly operator: Operator;
+  readonly journal: MemoryJournal;
+  readonly stateCheck: StateCheck;
+}
+
+export function planMishaps(world: World, parts: Parts) {
+  planOutagesAndClockSteps(world, parts);
+  planDamage(world);
+  planLoaderChanges(world, parts);
+  planOtherEngine(world, parts);
+  if (world.faults.has('file vanishes')) world.scheduler.every(10_000, () => deleteOldFile(world, parts));
+}
+
+function planOutagesAndClockSteps(world: World, { deployments }: Parts) {
+  const { dice, faults, scheduler, skewsMs } = world;
+  const services = ['kinesis', 'queue', 'glue', world.state.location, ...deployments.map(({ store }) => store.location)];
+  world.plan('service outage', 2, () => {
+    world.outagesUntilMs.set(dice.pick(services), scheduler.nowMs + world.haunt(dice.between(1000, 25_000)));
+  });
+  world.plan('clock step', 3, () => {
+    if (skewsMs.size === 0) return;
+    const actor = dice.pick([...skewsMs.keys()]);
+    skewsMs.set(actor, dice.pick([-1, 1]) * dice.pick([1500, 40_000, 3_600_000, 86_400_000]));
+    faults.count('clock step');
+  });
+}
+
+function planDamage({ state, faults, scheduler, dice }: World) {
+  const damage = (key: string) => {
+    const body = state.read(key);
+    if (!body) return;
+    body[dice.between(0, body.length - 1)] ^= 1;
+    faults.count('staged frame is damaged');
+  };
+  state.watchers.push((key, body) => {
+    if (body && /^staging\/.*-data-/.test(key) && faults.tries('staged frame is damaged')) {
+      scheduler.after(dice.between(0, 4000), () => damage(key));
+    }
+    if (body && key.startsWith('books/') && faults.fires('book snapshot is lost')) {
+      scheduler.after(dice.between(0, 4000), () => state.delete([key]));
+    }
+  });
+}
+
+/** The first loader stays, so that the warehouse never forgets what it has seen. */
+function planLoaderChanges(world: World, { deployments, operator }: Parts) {
+  const { dice, faults, scheduler } = world;
+  const another = (isFit) => dice.pick(deployments.slice(1).filter((each) => each.isRegistered && isFit(each)));
+  for (const deployment of deployments) {
+    deployment.onPlan = () => {
+      if (operator.isIdle && faults.tries('settings change mid-plan')) operator.reconfigure(deployment);
+    };
+    if (deployment.hasAlwaysBeenThere) continue;
+    world.plan('loader is added', 1, () =>
+      operator.register(deployment, () => {
+        faults.count('loader is added');
+        deployment.worker.startSchedule();
+      }),
+    );
+  }
+  world.plan('loader is removed', 1, () => {
+    const deployment = another(({ hasLostCheckpoint }) => !hasLostCheckpoint);
+    if (!deployment) return;
+    faults.count('loader is removed');
+    operator.remove(deployment);
+    if (dice.chance(0.7)) scheduler.after(world.haunt(dice.between(0, 60_000)), () => operator.register(deployment));
+  });
+  world.plan('checkpoint is lost', 1, async () => {
+    const deployment = another(({ check, settings }) => check.rows > 0 && settings.start === 'beginning');
+    if (!deployment || !operator.isIdle) return;
+    faults.count('checkpoint is lost');
+    Object.assign(deployment, { checkpoint: undefined, hasLostCheckpoint: true, hasAlwaysBeenThere: false });
+    await world.state.delete([`loaders/${deployment.settings.id}.json`]);
+    operator.register(deployment);
+    // An Iceberg table knows its own restart point. Any other loader must stop and say so, or the run never ends.
+    if (deployment.iceberg) return;
+    scheduler.every(10_000, () => {
+      if (operator.isIdle && deployment.checkpoint.problem?.includes('adopt')) operator.remove(deployment);
+    });
+  });
+}
+
+function planOtherEngine(world: World, { deployments }: Parts) {
+  for (const deployment of deployments.filter(({ iceberg }) => iceberg)) {
+    world.plan('outside rollback', 3, () => rollBack(world, deployment));
+    world.plan('outside expiry', 2, () => expire(world, deployment));
+    world.plan('outside compaction', 2, async () => {
+      await compact(world, deployment);
+      // Together they leave no snapshot that records the restart point.
+      if (world.faults.tries('outside expiry', 0.5)) await expire(world, deployment);
+    });
+  }
+}
+
+/** The oldest file goes once `status` shows it loaded. A loader may come to need it again. */
+async function deleteOldFile(world: World, { journal, stateCheck }: Parts) {
+  const [oldest, next] = journal.present();
+  if (!next || !isWhole(next) || !world.faults.tries('file vanishes')) return;
+  const { terms = [] } = (await readProgress(world.state)) ?? {};
+  const isLoaded = ({ term, sequence }) =>
+    terms.find((each) => each.term === term)?.loaders.every(({ position }) => position >= sequence);
+  const records = oldest.lines.filter(({ kind }) => kind === 'record');
+  if (!records.every(isLoaded) || stateCheck.unkept(oldest.lines).length > 0) return;
+  oldest.isGone = true;
+  journal.hasLostFiles = true;
+  world.faults.count('file vanishes');
+}

@@ -1,0 +1,100 @@
+import { Dice } from '../../lib/sample/dice.js';
+import { FakeGlue } from '../fakes/catalog-glue.js';
+import { MemoryStore } from '../fakes/memory-store.js';
+import { type Fault, Faults } from './faults.js';
+import { Scheduler } from './scheduler.js';
+
+const START_MS = Date.UTC(2026, 2, 2, 23, 59);
+/** The journal is written, and faults come, for this long. */
+export const STORM_MS = 150_000;
+
+/** A store that tells the checks of every change, as it happens. A deleted object has no body. */
+export class WatchedStore extends MemoryStore {
+  readonly watchers: ((key: string, body: Buffer | undefined) => void)[] = [];
+
+  constructor(
+    private readonly world: World,
+    name: string,
+  ) {
+    super(world.clock, `s3://${name}`);
+  }
+
+  read = (key: string) => this.objects.get(key)?.body;
+
+  write(key, body, options) {
+    const version = super.write(key, body, options);
+    this.world.trace?.(this.location, `${key} is now ${version}`);
+    this.changed(key, body);
+    return version;
+  }
+
+  async delete(keys) {
+    for (const key of keys) if (this.objects.delete(key)) this.changed(key, undefined);
+  }
+
+  private changed(key, body) {
+    for (const watcher of this.watchers) this.world.guard(() => watcher(key, body));
+  }
+}
+
+/** A promise of the design that does not hold. */
+export class Violation extends Error {}
+
+export function demand(holds: unknown, describe: () => string): asserts holds {
+  if (!holds) throw new Violation(describe());
+}
+
+/** What all actors share. Everything that is chosen in a run is chosen by its one `dice`. */
+export class World {
+  readonly scheduler = new Scheduler();
+  readonly clock = { now: () => START_MS + this.scheduler.nowMs };
+  readonly dice: Dice;
+  readonly faults: Faults;
+  readonly state: WatchedStore;
+  readonly glue = new FakeGlue();
+  readonly trace?: (who: string, what: string) => void;
+  /** How far each actor's clock is off. */
+  readonly skewsMs = new Map<string, number>();
+  readonly outagesUntilMs = new Map<string, number>();
+  /** Small pages let a listing overlap with writes. */
+  readonly keysPerPage: number;
+  /** When the last paused process wakes, or the last late call lands. */
+  hauntedUntilMs = 0;
+  failure: string | undefined;
+
+  constructor(seed: number, onTrace?: (line: string) => void) {
+    this.trace = onTrace && ((who, what) => onTrace(`${(this.scheduler.nowMs / 1000).toFixed(3)} ${who}: ${what}`));
+    this.dice = new Dice(seed);
+    this.faults = new Faults(this.dice, (fault) => this.trace?.('FAULT', fault));
+    this.state = new WatchedStore(this, 'state');
+    this.keysPerPage = this.dice.pick([4, 1000, 1000]);
+  }
+
+  random = () => this.dice.fraction();
+
+  fail = (error) => {
+    this.failure ??= error instanceof Violation ? error.message : `Unexpected: ${error?.stack ?? error}`;
+  };
+
+  /** A check must end the run, and not throw into the code that it watches. */
+  guard(check: () => void) {
+    try {
+      check();
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  /** If the mix has the fault, does `act` at up to `times` moments of the storm. */
+  plan(fault: Fault, times: number, act: () => unknown) {
+    if (!this.faults.has(fault)) return;
+    for (let left = this.dice.between(1, times); left > 0; left--) {
+      this.scheduler.after(this.dice.between(1000, STORM_MS - 1), act);
+    }
+  }
+
+  haunt(forMs: number) {
+    this.hauntedUntilMs = Math.max(this.hauntedUntilMs, this.scheduler.nowMs + forMs);
+    return forMs;
+  }
+}
