@@ -45,8 +45,10 @@ export async function* withoutSpikes(events: AsyncIterable<JournalEvent>, maxGap
     // A step back always starts a new event, so only an event's last record can be a spike.
     const { batch, lineNumbers } = event;
     const last = lastSequence(batch);
-    const previous = batch.sequences.at(-2) ?? (before?.term === batch.term ? before.sequence : last);
-    before = { term: batch.term, sequence: last };
+    // A jump is measured from the highest record so far, since the one just before may be a replay.
+    const highest: number = before?.term === batch.term ? before.sequence : 0;
+    const previous = Math.max(batch.sequences.at(-2) ?? 0, highest) || last;
+    before = { term: batch.term, sequence: Math.max(highest, last) };
     if (last - previous - 1 <= maxGap) {
       yield event;
       continue;

@@ -74,6 +74,12 @@ test('a replay on standard input is dropped and counted', async () => {
   expect(rig.table.sequences()).toEqual(numbers(1, 12));
 });
 
+test('a record between two replays is not taken for a damaged number', async () => {
+  const rig = await Rig.create();
+  rig.write('a', [...linesFrom(1, 200), ...linesFrom(5, 5), ...linesFrom(201, 201), ...linesFrom(9, 9)]);
+  expect(await rig.forward()).toMatchObject({ sent: 201, replayed: 2, rejected: 0 });
+});
+
 test('one damaged sequence number costs one record, not all those below it', async () => {
   const rig = await Rig.create();
   rig.write('a', [...linesFrom(1, 4), ...linesFrom(9005, 9005), ...linesFrom(6, 9)]);
