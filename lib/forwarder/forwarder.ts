@@ -230,10 +230,14 @@ class Forwarder {
     const { clock, timing } = this.context;
     if (this.isUnderWay && at.stop === undefined) return false;
     const broken = this.brokenLoaders().map(({ id }) => id);
-    const isWaiting = (term: TermProgress) =>
-      this.awaitedIn(term).some(
-        ({ id, position, reach }) => position < Math.min(reach, this.targetOf(term.term)) && !broken.includes(id),
+    const isWaiting = (term: TermProgress) => {
+      // Only a hole that we report excuses a loader. One beyond our input can hold up a plan that has our records.
+      const isStalled = this.resender.lackingIn(term.term).length > 0;
+      return this.awaitedIn(term).some(
+        ({ id, position, reach }) =>
+          position < Math.min(isStalled ? reach : Infinity, this.targetOf(term.term)) && !broken.includes(id),
       );
+    };
     const waiting = this.terms().filter(isWaiting);
     // The first flush goes out in any case: it also lets the orders loaders release their log.
     const isFirst = at.flush === undefined;

@@ -54,6 +54,22 @@ test('no position passes a rejected line before that line is kept', async () => 
   expect(rig.rejected()).toMatchObject([{ line: 3, text: '{"Term":' }]);
 });
 
+test('a batch does not end while its records wait in a plan that lacks a later frame', async () => {
+  const rig = await Rig.create({ commitPeriodMs: 0 });
+  rig.write('a', linesFrom(1, 5));
+  rig.onPoll = async () => {
+    if (rig.offeredOf('data').length === 0) return;
+    rig.onPoll = () => {};
+    // Another forwarder is further on. Its frame is planned with ours, and then lost.
+    await rig.stage(linesFrom(6, 9));
+    rig.table.store.create = () => Promise.reject(new TransientError('Slow down'));
+    await expect(rig.table.pass()).rejects.toThrow('Slow down');
+    delete rig.table.store.create;
+    await rig.state.delete(rig.state.keys('staging/').slice(1));
+  };
+  await expect(rig.forward({ timeoutMs: 60_000 })).rejects.toThrow(/messages-json is at 0 of 5/);
+});
+
 test('a second run sends only what is new', async () => {
   const rig = await rigOfThree();
   await rig.forward();
