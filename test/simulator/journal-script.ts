@@ -48,7 +48,8 @@ export function scriptJournal(world: World): Line[][] {
     if (previous && previous.term !== term) faults.count('term reset');
     let sequence = previous?.term === term ? previous.sequence! + 1 : 1;
     if (faults.fires('jump in sequence numbers', sequence === 1 || files.at(-1)!.length === 0 ? 4 : 1)) {
-      if (dice.chance(0.3)) add({ kind: 'control', text: JSON.stringify({ Term: term, Type: 'Ping', Sequence: sequence }) });
+      if (dice.chance(0.3))
+        add({ kind: 'control', text: JSON.stringify({ Term: term, Type: 'Ping', Sequence: sequence }) });
       sequence += sequence === 1 ? dice.pick([2, 5000]) : dice.between(1, MAX_GAP);
     }
     let text = message.replace(/(?<="Sequence":)\d+/, String(sequence));
@@ -57,7 +58,8 @@ export function scriptJournal(world: World): Line[][] {
     if (previous && dayOf(previous.text) < dayOf(text)) faults.count('midnight');
     previous = { kind: 'record', text, term, sequence };
     add(previous);
-    if (faults.fires('bad line')) add({ kind: 'bad', text: `{"Term":${term},"Type":"OrderNewRequest","Bad":${index}}` });
+    if (faults.fires('bad line'))
+      add({ kind: 'bad', text: `{"Term":${term},"Type":"OrderNewRequest","Bad":${index}}` });
     if (faults.fires('repeated line')) {
       add({ ...dice.pick(files.at(-1)!.filter(({ kind }) => kind === 'record')), kind: 'repeat' });
     }

@@ -24,7 +24,13 @@ export function planMishaps(world: World, parts: Parts) {
 
 function planOutagesAndClockSteps(world: World, { deployments }: Parts) {
   const { dice, faults, scheduler, skewsMs } = world;
-  const services = ['kinesis', 'queue', 'glue', world.state.location, ...deployments.map(({ store }) => store.location)];
+  const services = [
+    'kinesis',
+    'queue',
+    'glue',
+    world.state.location,
+    ...deployments.map(({ store }) => store.location),
+  ];
   world.plan('service outage', 2, () => {
     world.outagesUntilMs.set(dice.pick(services), scheduler.nowMs + world.haunt(dice.between(1000, 25_000)));
   });

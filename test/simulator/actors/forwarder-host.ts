@@ -5,7 +5,7 @@ import { MAX_GAP } from '../journal-script.js';
 import { type MemoryJournal, VANISHED_UNREAD } from '../memory-journal.js';
 import { Process } from '../process.js';
 import { storeFor } from '../services.js';
-import { demand, type World } from '../world.js';
+import type { World } from '../world.js';
 import type { Deployment } from './deployment.js';
 import type { Kinesis } from './kinesis.js';
 
