@@ -64,6 +64,8 @@ export interface Checkpoint {
   readonly awaitsAdoption?: boolean;
   /** A removed loader keeps its checkpoint: its counter must not repeat, and it may be added again. */
   readonly removed?: boolean;
+  /** It was removed with its positions, so adding it again begins afresh. */
+  readonly forgotten?: boolean;
 }
 
 export const UNTOUCHED_TERM: TermState = { position: 0, start: 0, gaps: [], books: [] };

@@ -93,10 +93,10 @@ export function registerLoader({ state, table, settings }: { state: Store; table
   return untilNotSuperseded(async (): Promise<CheckpointFile> => {
     const checkpoint = await CheckpointFile.open(state, settings.id);
     if (!checkpoint) return CheckpointFile.create(state, await firstCheckpoint(state, table, stored));
-    const { settings: registered, removed, terms } = checkpoint.value;
-    const isForgotten = removed && Object.keys(terms).length === 0;
-    if (isForgotten) {
-      await checkpoint.update({ ...(await firstCheckpoint(state, table, stored)), removed: undefined });
+    const { settings: registered, removed, forgotten } = checkpoint.value;
+    if (forgotten) {
+      const first = await firstCheckpoint(state, table, stored);
+      await checkpoint.update({ ...first, removed: undefined, forgotten: undefined });
       return checkpoint;
     }
     assertSameTable(registered, stored);
@@ -115,7 +115,7 @@ export async function removeLoader(state: Store, id: string, { forget = false } 
       const ids = (await listCheckpoints(state)).map(({ settings }) => settings.id);
       throw new UsageError(`${state.location} has no loader ${id}.`, { remedy: `Its loaders are: ${ids.join(', ')}.` });
     }
-    await checkpoint.update({ removed: true, problem: undefined, ...(forget && { terms: {} }) });
+    await checkpoint.update({ removed: true, problem: undefined, ...(forget && { terms: {}, forgotten: true }) });
   });
   if (!forget) return;
   for (const folder of [receiptsFolder(id), booksFolder(id)]) {

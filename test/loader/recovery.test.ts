@@ -180,6 +180,18 @@ test('a removed loader writes nothing, and goes on where it stood when it is add
   expect(await fresh.pass()).toMatchObject({ commits: 1, rows: 0 });
 });
 
+test("a loader that started 'now' and was removed before its first commit keeps its starting point", async () => {
+  const warehouse = new MemoryWarehouse();
+  const settings = { ...AT_ONCE, start: 'now' };
+  await warehouse.addLoader('messages', settings);
+  await removeLoader(warehouse.state, 'messages-json');
+  await warehouse.stage(linesFrom(1, 2));
+  await warehouse.keepHouse();
+  const messages = await warehouse.addLoader('messages', settings);
+  await messages.pass();
+  expect(messages.sequences()).toEqual([1, 2]);
+});
+
 test('an order stays open across a restart and days, with staging drained', async () => {
   const warehouse = new MemoryWarehouse();
   const orders = await warehouse.addLoader('orders', AT_ONCE);
