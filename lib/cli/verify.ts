@@ -31,6 +31,18 @@ async function chosenLoaders(
   });
 }
 
+function unregistered(
+  { declaredLoaders = [] }: Warehouse,
+  chosen: readonly LoaderSettings[],
+  options: Options,
+): string[] {
+  return declaredLoaders
+    .filter(
+      ({ id, format }) => (options.format?.includes(format) ?? true) && !chosen.some((loader) => loader.id === id),
+    )
+    .map(({ id }) => `${id} is configured but not registered, so its table was not verified.`);
+}
+
 async function gatherEvidence(sources: string[], options: Options, warehouse: Warehouse): Promise<Evidence> {
   const { state, unit } = warehouse;
   const chosen = await chosenLoaders(warehouse, options.format);
@@ -42,10 +54,11 @@ async function gatherEvidence(sources: string[], options: Options, warehouse: Wa
   const progress = showProgress('Verifying');
   try {
     for (const settings of chosen) loaders.push({ settings, table: await warehouse.openTable(settings) });
-    return await verify({
+    const evidence = await verify({
       ...{ state, loaders, journal, term: options.term, maxGap: options.maxGap ?? unit?.maxGap, ...periodOf(options) },
       onProgress: ({ rows, bytes, totalBytes }) => progress.update(bytes, totalBytes, plural(rows, 'row')),
     });
+    return { ...evidence, attention: [...evidence.attention, ...unregistered(warehouse, chosen, options)] };
   } finally {
     progress.stop();
     for (const { table } of loaders) await table.close();

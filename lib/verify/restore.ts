@@ -1,6 +1,6 @@
 import { UsageError, WarehouseError } from '../errors.js';
 import { DEFAULT_MAX_GAP } from '../forwarder/claims.js';
-import { describeRange, describeRanges, rangesWithin } from '../model/ranges.js';
+import { describeRange, describeRanges, intersectRanges, rangesWithin, subtractRanges } from '../model/ranges.js';
 import type { RecordBatch } from '../model/records.js';
 import type { ReadingOptions, RowSelection } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
@@ -63,6 +63,10 @@ export async function* restore(view: TableView, options: RestoreOptions): AsyncG
     };
     const audit = await ReceiptAudit.open(state, view, selection, findings);
     yield* checkedRows(view, selection, { findings, audit, onProgress });
+    const due = { after: Math.max(view.recorded(term).start, after ?? 0), last: selection.last };
+    const unproven = intersectRanges(subtractRanges([due], audit.covered), [audit.nearPeriod]);
+    if (unproven.length > 0)
+      log.warn(`${id}, term ${term}: no receipt proves that ${describeRanges(unproven)} is whole.`);
     const lost = { after: Math.max(position, after ?? 0), last: Math.min(last, view.recorded(term).position) };
     if (lost.after < lost.last) {
       throw refusal(view, term, `the table was rolled back or deleted, and lacks ${describeRange(lost)}.`);

@@ -42,6 +42,17 @@ describe('verify', () => {
     expect((await cli(['verify', ...target, '--from', '2026-03-03', '--to', '2026-03-03'])).status).toBe(2);
   });
 
+  it('takes the journal of a configuration, and does not pass a configured table that was never loaded', async () => {
+    const config = join(folder, 'ember.conf');
+    const loaders =
+      '{ loader.settings { folder = warehouse } }, { loader.settings { folder = warehouse, prefix = trades }, filter.settings.inclusion = TRADES }';
+    writeFileSync(config, `warehouse.laptop { journal = "journal.jsonl", messages = [${loaders}] }`);
+    const { status, stdout, stderr } = await cli(['verify', '--config', config, '--format', 'json']);
+    expect(stdout, stderr).toContain('300 journal records read');
+    expect(stderr.match(/is configured but not registered/g)).toHaveLength(1);
+    expect(status).toBe(3);
+  });
+
   it('raises no false alarm beside a run that follows a growing journal', async () => {
     const home = tempFolder();
     const [live, warehouse] = [join(home, 'live.jsonl'), ['--warehouse', join(home, 'warehouse')]];

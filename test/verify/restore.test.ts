@@ -39,6 +39,15 @@ describe.each(FORMATS)('restore from %s', (format) => {
     expect((await archive.restore()).warnings).toEqual(warnings);
   });
 
+  it('warns of a range that no receipt covers', async () => {
+    const archive = await archiveOf(format);
+    await archive.state.delete(archive.receiptKeys().slice(0, 1));
+    expect(await archive.restore()).toEqual({
+      lines: stored,
+      warnings: [expect.stringContaining('no receipt proves that 1-')],
+    });
+  });
+
   it('stops at a doubled row, and does not pass it on', async () => {
     const archive = await archiveOf(format);
     const { partition, lines } = (await archive.files())[2];
