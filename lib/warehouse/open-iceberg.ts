@@ -1,4 +1,4 @@
-import type { IcebergSettings, LoaderSettings, S3Access } from '../config/settings.js';
+import type { IcebergSettings, LoaderSettings } from '../config/settings.js';
 import { UsageError } from '../errors.js';
 import type { Catalog } from '../formats/iceberg/catalogs/catalog.js';
 import { EmbeddedCatalog } from '../formats/iceberg/catalogs/embedded-catalog.js';
@@ -13,12 +13,12 @@ import type { Clock, Random } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { openStore } from '../store/open-store.js';
 
+/** Besides those that the configuration turns into settings. */
 const KNOWN_PROPERTIES = [
   /^table-(default|override)\./,
-  /^client\.region$/,
-  /^s3\.(endpoint|path-style-access|access-key-id|secret-access-key|write\.storage-class)$/,
+  /^s3\.write\.storage-class$/,
   /^glue\.(id|endpoint|skip-archive|skip-name-validation)$/,
-  /^jdbc\.(user|password|ssl|sslmode|sslrootcert|currentSchema)$/,
+  /^jdbc\.(ssl|sslmode|sslrootcert|currentSchema)$/,
 ];
 
 const flag = (text: string | undefined) => (text === undefined ? undefined : text.toLowerCase() === 'true');
@@ -26,17 +26,6 @@ const flag = (text: string | undefined) => (text === undefined ? undefined : tex
 function under(prefix: string, properties: Properties): Properties {
   const entries = Object.entries(properties).filter(([name]) => name.startsWith(prefix));
   return Object.fromEntries(entries.map(([name, value]) => [name.slice(prefix.length), value]));
-}
-
-/** A setting of the loader wins over the catalog property of the same meaning. */
-function s3Access(access: S3Access = {}, properties: Properties): S3Access {
-  return {
-    region: access.region ?? properties['client.region'],
-    endpoint: access.endpoint ?? properties['s3.endpoint'],
-    pathStyle: access.pathStyle || flag(properties['s3.path-style-access']),
-    accessKey: access.accessKey ?? properties['s3.access-key-id'],
-    secretKey: access.secretKey ?? properties['s3.secret-access-key'],
-  };
 }
 
 /** The names become folders. */
@@ -81,13 +70,13 @@ export async function openIcebergTable(
   const ignored = Object.keys(properties).filter((name) => !KNOWN_PROPERTIES.some((known) => known.test(name)));
   if (ignored.length > 0) log.warn(`${settings.id}: these catalog properties have no effect: ${ignored.join(', ')}.`);
 
-  const access = s3Access(settings.s3, properties);
+  const access = settings.s3;
   const store = await openStore(normalLocation(settings.location), access);
   const io = new FileIo(store, (location) => openStore(location, access));
   const catalog: Catalog =
     iceberg.catalog.kind === 'embedded'
       ? new EmbeddedCatalog(store, iceberg.namespace, iceberg.tableName)
-      : pointerCatalog(await openPointer(iceberg, store.location, access.region), io, random);
+      : pointerCatalog(await openPointer(iceberg, store.location, access?.region), io, random);
   return new IcebergTable({
     ...{ catalog, io, clock, random, log },
     schema: TABLES[settings.table],

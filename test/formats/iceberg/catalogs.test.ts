@@ -137,6 +137,7 @@ describe('a JDBC URI', () => {
       user: 'ember',
       sslMode: 'prefer',
     });
+    expect(parseJdbcUri('jdbc:postgresql:iceberg', {})).toMatchObject({ host: 'localhost', database: 'iceberg' });
   });
 
   it('takes parameters, which win over the properties', () => {

@@ -143,6 +143,26 @@ describe('a conflict', () => {
     expect(await filesOf(s.open())).toHaveLength(2);
   });
 
+  it.each([
+    ['its version is trimmed', 'create', /metadata\.json$/],
+    ["its parent's manifest list is deleted", 'get', /snap-/],
+  ])('is noticed by a writer that sleeps until %s', async (_, method, pausesAt) => {
+    const s = scene();
+    await load(s.table, 0, 2);
+    const real = s.store[method];
+    s.store[method] = async (key, ...rest) => {
+      if (pausesAt.test(key)) {
+        s.store[method] = real;
+        const other = s.open();
+        for (const last of range(1, 101)) await load(other, last - 1, last, { term: TERM + 1, sequences: [] });
+      }
+      return real.call(s.store, key, ...rest);
+    };
+    expect(await load(s.table, 2, 4)).toBe(true);
+    expect(await positionsOf(s.open())).toEqual({ [TERM]: 4, [TERM + 1]: 101 });
+    expect(await sequencesOf(s.open())).toEqual([1, 2, 3, 4]);
+  });
+
   it('leaves every row once when several writers race on the embedded catalog', async () => {
     const s = scene();
     const race = async (table, step) => {

@@ -23,8 +23,11 @@ function badUri(problem: string): UsageError {
 
 /** As the PostgreSQL JDBC driver reads it: the URI's own parameters win over `properties`. */
 export function parseJdbcUri(uri: string, properties: Properties): PostgresAddress {
-  const address = uri.replace(/^jdbc:/, '');
-  if (!uri.startsWith('jdbc:postgresql://') || !URL.canParse(address)) throw badUri('is not a PostgreSQL JDBC URL');
+  const address = uri.replace(
+    /^jdbc:postgresql:(\/\/)?/,
+    (_, slashes) => `postgresql://${slashes ? '' : 'localhost/'}`,
+  );
+  if (!uri.startsWith('jdbc:postgresql:') || !URL.canParse(address)) throw badUri('is not a PostgreSQL JDBC URL');
   const url = new URL(address);
   if (url.hostname.includes(',')) throw badUri('names several hosts');
   if (url.username || url.password) throw badUri('has a user before the host, which belongs in jdbcUser');
