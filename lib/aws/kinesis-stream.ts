@@ -15,12 +15,13 @@ export function kinesisStream({ streamName, ...access }: KinesisOptions): FrameS
   const client = new KinesisClient(clientConfig(access));
   const call = { action: 'kinesis:PutRecords', resource: `the stream ${streamName}`, hasWorked: false };
   return {
-    async put(frames) {
+    async put(frames, abortSignal) {
       if (frames.length === 0) return [];
       // Frames need no order. A new key each time spreads them, and moves a retry away from a busy shard.
       const entries = frames.map((frame) => ({ Data: frame, PartitionKey: randomUUID() }));
       return callAws(call, async () => {
-        const { Records = [] } = await client.send(new PutRecordsCommand({ StreamName: streamName, Records: entries }));
+        const command = new PutRecordsCommand({ StreamName: streamName, Records: entries });
+        const { Records = [] } = await client.send(command, { abortSignal });
         call.hasWorked = true;
         // The call succeeds even where its entries fail. Sending again cannot cure, say, a denied KMS key.
         const lasting = Records.find(({ ErrorCode }) => ErrorCode && !PASSING_ENTRY_FAULT.test(ErrorCode));

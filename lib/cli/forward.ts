@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import { UsageError } from '../errors.js';
+import { STREAM_TIMING } from '../forwarder/options.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
-import { addInputOptions, feedJournal, type InputOptions } from './input.js';
+import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
 import { formatCount } from './terminal.js';
 
@@ -18,7 +19,7 @@ export function streamOf({ stack, unit }: Warehouse, options: StreamOptions) {
 }
 
 async function forwardJournal(sources: string[], options: InputOptions & TargetOptions & StreamOptions): Promise<void> {
-  const warehouse = await openTarget(options);
+  const warehouse = await atStart(options, () => openTarget(options));
   const named = streamOf(warehouse, options);
   if (!named) {
     throw new UsageError('No Kinesis stream is named.', {
@@ -31,7 +32,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
     import('../staging/progress.js'),
   ]);
   await feedJournal(
-    { sources, options, warehouse },
+    { sources, options, warehouse, stopWithinMs: STREAM_TIMING.stopWithinMs },
     (input) => forward({ ...input, stream: kinesisStream(named), readProgress: () => readProgress(warehouse.state) }),
     ({ streamBytes }) => [`  ${formatCount(streamBytes)} bytes sent to the stream.`],
   );

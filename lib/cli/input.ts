@@ -8,9 +8,13 @@ import type { ForwardOptions } from '../forwarder/options.js';
 import type { ForwardSummary } from '../forwarder/summary.js';
 import type { Journal } from '../journal/journal.js';
 import { systemClock } from '../runtime/clock.js';
+import { startPatiently } from '../runtime/outages.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { countBetween, durationMs } from './arguments.js';
 import { EXIT, formatCount, plural, say, showProgress, terminalLog, writeResult } from './terminal.js';
+
+/** What a call that is under way may add to the time allowed for stopping. */
+const LAST_CALL_MS = 5_000;
 
 export interface InputOptions {
   readonly follow?: boolean;
@@ -70,14 +74,35 @@ export async function openInput(
   });
 }
 
+/** With `--follow`, an outage during `step` is waited out. */
+export function atStart<Result>(
+  { follow, signal }: Pick<ForwardOptions, 'follow' | 'signal'>,
+  step: () => Promise<Result>,
+): Promise<Result> {
+  return startPatiently({ follow, signal, clock: systemClock, log: terminalLog }, step);
+}
+
+/** A store that stays silent holds a call for minutes. Leaving in the middle of one is as safe as a kill. */
+function leaveAfter(milliseconds: number): NodeJS.Timeout {
+  return setTimeout(() => {
+    say('error: Stopped while waiting for an answer. Run again to go on; nothing is doubled.');
+    process.exit(EXIT.failed);
+  }, milliseconds);
+}
+
 /** The first signal ends the input, so that what was read is committed. A second one kills, which is safe too. */
-function stopOnSignal(): { signal: AbortSignal; release: () => void } {
+function stopOnSignal(stopWithinMs: number): { signal: AbortSignal; release: () => void } {
   const controller = new AbortController();
-  const release = () => void process.off('SIGINT', stop).off('SIGTERM', stop);
+  let deadline: NodeJS.Timeout | undefined;
+  const release = () => {
+    process.off('SIGINT', stop).off('SIGTERM', stop);
+    clearTimeout(deadline);
+  };
   const stop = () => {
     release();
     say('Stopping once what was read is committed.');
     controller.abort();
+    deadline = leaveAfter(stopWithinMs + LAST_CALL_MS);
   };
   process.on('SIGINT', stop).on('SIGTERM', stop);
   return { signal: controller.signal, release };
@@ -90,18 +115,26 @@ function describeInput({ sent, alreadyLoaded, replayed, control, rejected }: For
   return `${plural(sent, 'new record')}${others.join('')}.`;
 }
 
+interface Feeding {
+  readonly sources: readonly string[];
+  readonly options: InputOptions;
+  readonly warehouse: Warehouse;
+  /** How long the pipeline itself waits for commits after a signal. */
+  readonly stopWithinMs: number;
+}
+
 type Pipeline<Summary> = (options: Omit<ForwardOptions, 'stream' | 'readProgress'>) => Promise<Summary>;
 
 /** Feeds the journal to `pipeline`, prints its summary, and sets the exit status. */
 export async function feedJournal<Summary extends ForwardSummary>(
-  { sources, options, warehouse }: { sources: readonly string[]; options: InputOptions; warehouse: Warehouse },
+  { sources, options, warehouse, stopWithinMs }: Feeding,
   pipeline: Pipeline<Summary>,
   describeOutput: (summary: Summary) => string[],
 ): Promise<void> {
   const { unit, state } = warehouse;
   const offsetsFile = options.offsets ?? unit?.offsetsFile ?? defaultOffsetsFile(warehouse);
-  const journal = await openInput(sources, { term: options.term, offsetsFile }, warehouse);
-  const { signal, release } = stopOnSignal();
+  const journal = await atStart(options, () => openInput(sources, { term: options.term, offsetsFile }, warehouse));
+  const { signal, release } = stopOnSignal(stopWithinMs);
   const progress = showProgress(options.follow ? 'Following' : 'Loading');
   const summary = await pipeline({
     journal,

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import { storageClassProblem } from '../config/storage-class.js';
 import type { LocalOptions, LocalSummary } from '../local/run-locally.js';
 import { countBetween, durationMs, oneOf } from './arguments.js';
-import { addInputOptions, feedJournal, type InputOptions } from './input.js';
+import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
 import { addLoaderChoice, chooseLoaders, type LoaderOptions } from './loader-flags.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
 import { plural, say } from './terminal.js';
@@ -23,16 +23,18 @@ function describeLoaders({ loaders }: LocalSummary): string[] {
 }
 
 async function run(sources: string[], options: InputOptions & TargetOptions & LoaderOptions): Promise<void> {
-  const warehouse = await openTarget(options);
+  const warehouse = await atStart(options, () => openTarget(options));
   const chosen = chooseLoaders(warehouse, options);
-  const { runLocally } = await import('../local/run-locally.js');
+  const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
   const loaders: LocalOptions['loaders'][number][] = [];
   try {
-    for (const settings of chosen) loaders.push({ settings, table: await warehouse.openTable(settings) });
+    for (const settings of chosen) {
+      loaders.push({ settings, table: await atStart(options, () => warehouse.openTable(settings)) });
+    }
     await feedJournal(
-      { sources, options, warehouse },
+      { sources, options, warehouse, stopWithinMs: DIRECT_TIMING.stopWithinMs },
       async (input) => {
-        await warehouse.claimState();
+        await atStart(input, () => warehouse.claimState());
         return runLocally({ ...input, state: warehouse.state, loaders });
       },
       describeLoaders,

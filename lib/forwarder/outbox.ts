@@ -126,8 +126,12 @@ export class Outbox {
   private async put(frames: Frame[]): Promise<Frame[]> {
     let accepted: boolean[] = [];
     try {
-      accepted = await this.context.stream.put(frames.map(({ bytes }) => bytes));
+      accepted = await this.context.stream.put(
+        frames.map(({ bytes }) => bytes),
+        this.closing.signal,
+      );
     } catch (error) {
+      if (this.closing.signal.aborted) return frames;
       if (!(error instanceof TransientError)) throw error;
       this.context.warnAtTimes('send', `Cannot send, and will keep trying: ${describeError(error)}`);
     }

@@ -3,6 +3,7 @@ export interface FrameStream {
   /**
    * Sends at most 500 frames and 4 MiB, and says for each whether it was accepted. An accepted frame can still be
    * lost. Throws `TransientError` for an outage or a throttle, and anything else for what a retry cannot cure.
+   * `signal` abandons the call.
    */
-  put(frames: readonly Buffer[]): Promise<boolean[]>;
+  put(frames: readonly Buffer[], signal?: AbortSignal): Promise<boolean[]>;
 }

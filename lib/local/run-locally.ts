@@ -6,13 +6,14 @@ import type { ForwardOptions } from '../forwarder/options.js';
 import type { FrameStream } from '../forwarder/stream.js';
 import type { ForwardSummary } from '../forwarder/summary.js';
 import { assertAdopted, registerLoader } from '../loader/registry.js';
+import { startPatiently } from '../runtime/outages.js';
 import { keepHouse } from '../staging/housekeeping.js';
 import { ingest } from '../staging/ingest.js';
 import type { Store } from '../store/store.js';
 import { LoaderTask, type LoaderTotals } from './loader-task.js';
 
 /** A direct call loses nothing and takes no time, so there is little to wait for. */
-const DIRECT_TIMING = { lingerMs: 200, pollMs: 500, finalPollMs: 40, resendAfterMs: 500, stopWithinMs: 60_000 };
+export const DIRECT_TIMING = { lingerMs: 200, pollMs: 500, finalPollMs: 40, resendAfterMs: 500, stopWithinMs: 60_000 };
 
 export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders'> {
   readonly state: Store;
@@ -26,10 +27,12 @@ export interface LocalSummary extends ForwardSummary {
 /** The whole pipeline in one process: the same forwarder, ingest and loaders, with a call in place of Kinesis. */
 export async function runLocally({ state, loaders, ...options }: LocalOptions): Promise<LocalSummary> {
   const { clock, log } = options;
-  for (const { settings, table } of loaders)
-    await assertAdopted(await registerLoader({ state, table, settings }), table);
   const tasks = loaders.map((loader) => new LoaderTask({ ...loader, state, clock, log }));
-  for (const task of tasks) await task.catchUpWithTable();
+  await startPatiently(options, async () => {
+    for (const { settings, table } of loaders)
+      await assertAdopted(await registerLoader({ state, table, settings }), table);
+    for (const task of tasks) await task.catchUpWithTable();
+  });
 
   let failure: { error: unknown } | undefined;
   const throwIfFailed = () => {
