@@ -52,8 +52,8 @@ const CHANCES = {
 
 export type Fault = keyof typeof CHANCES;
 
-/** What follows from the faults above, and is counted to show that it does. */
-const CONSEQUENCES = ['frames arrive out of order', 'range is sent again', 'gap is crossed'] as const;
+/** Not injected, but counted to show that they happen. */
+const CONSEQUENCES = ['frames arrive out of order', 'range is sent again', 'gap is crossed', 'verify is run'] as const;
 
 export const COUNTED = [...(Object.keys(CHANCES) as Fault[]), ...CONSEQUENCES];
 

@@ -64,6 +64,10 @@ export class MemoryJournal {
     return this.files.filter(({ size, isGone }) => size > 0 && !isGone);
   }
 
+  restoreFiles() {
+    for (const file of this.files) file.isGone = false;
+  }
+
   asFiles(process: Process): Journal {
     const skipping = this.world.dice.pick(['never', 'by seek point', 'by name']);
     return { rereadable: true, read: (options = {}) => this.readFiles(process, options, skipping) };

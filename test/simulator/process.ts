@@ -32,7 +32,8 @@ export class Process {
   onCrash = ignore;
   onPause = ignore;
   onMessage: (message: string) => void = ignore;
-  private isDead = false;
+  /** It has crashed or ended. Calls that it left behind still land. */
+  isDead = false;
   private pausedUntilMs = 0;
   private readonly name: string;
 

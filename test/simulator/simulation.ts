@@ -6,6 +6,7 @@ import { Kinesis } from './actors/kinesis.js';
 import { Operator } from './actors/operator.js';
 import { Worker } from './actors/worker.js';
 import { StateCheck } from './checks/state-check.js';
+import { checkVerify } from './checks/verify-check.js';
 import { scriptJournal } from './journal-script.js';
 import { MemoryJournal } from './memory-journal.js';
 import { planMishaps } from './mishaps.js';
@@ -15,6 +16,9 @@ import { demand, STORM_MS, World } from './world.js';
 
 /** After the last fault. The longest back-off is 4 minutes here, and an orders loader holds its log for 5. */
 const LIMITS = { recoveryMs: 15 * 60_000, resends: 20, steps: 100_000 };
+
+/** `verify` reads everything again, which is too dear for every run. */
+const VERIFIED_SHARE = 0.2;
 
 const KINDS = ['json', 'parquet', 'iceberg'].flatMap((format) =>
   ['messages', 'orders'].map((table) => ({ table, format })),
@@ -38,12 +42,15 @@ class Simulation {
   private readonly stateCheck: StateCheck;
   private readonly kinesis: Kinesis;
   private readonly operator: Operator;
+  private readonly journal: MemoryJournal;
+  private recoveredAfterMs: number | undefined;
   private isOver = false;
 
   constructor(private readonly world: World) {
     const { deployments } = this;
     const script = scriptJournal(world);
     const journal = new MemoryJournal(world, script);
+    this.journal = journal;
     const housekeeper = new Worker(world, 'housekeeper', (process) => {
       process.onMessage = (message) => demand(!/failed/.test(message) || message.includes(INJECTED), () => message);
       return housekeeperTurns({ state: storeFor(process, world.state), clock: process.clock, log: process.log });
@@ -83,12 +90,12 @@ class Simulation {
       counts: { ...world.faults.counts, ...Object.fromEntries(ran.map((name) => [name, 1])) },
       steps: scheduler.steps,
       rows: deployments.reduce((sum, { check }) => sum + check.rows, 0),
-      recoveryMs: this.recoveryMs,
+      recoveryMs: this.recoveredAfterMs ?? this.calmForMs,
       resends: this.resends,
     };
   }
 
-  private get recoveryMs() {
+  private get calmForMs() {
     return this.world.scheduler.nowMs - Math.max(STORM_MS, this.world.hauntedUntilMs);
   }
 
@@ -154,9 +161,16 @@ class Simulation {
       ...this.world.state.keys('staging/').map((key) => `${key} is not swept`),
       ...(this.operator.isIdle && this.kinesis.isDrained ? [] : ['work is under way']),
     ];
-    this.isOver = undone.length === 0 && this.recoveryMs >= 0;
-    demand(this.isOver || this.recoveryMs < LIMITS.recoveryMs, () => `No recovery: ${undone.slice(0, 4).join('; ')}.`);
+    demand(this.calmForMs < LIMITS.recoveryMs, () => `No recovery: ${undone.slice(0, 4).join('; ')}.`);
     demand(this.resends <= LIMITS.resends, () => `No recovery after ${this.resends} resends.`);
+    if (undone.length > 0 || this.calmForMs < 0 || this.recoveredAfterMs !== undefined) return;
+    this.recoveredAfterMs = this.calmForMs;
+    this.end().catch(this.world.fail);
+  }
+
+  private async end() {
+    if (this.world.dice.chance(VERIFIED_SHARE)) await checkVerify(this.world, this.journal, this.deployments);
+    this.isOver = true;
   }
 }
 

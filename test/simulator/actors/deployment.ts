@@ -84,18 +84,19 @@ export class Deployment {
     const { clock, log } = process;
     const state = storeFor(process, world.state);
     const loader = new Loader({ state, table: this.openTable(process), settings, clock, log });
-    const pass = (options) =>
-      loader.pass(options).catch((error) => {
-        this.judge(error);
+    const pass = (options) => {
+      const isEarly = !this.checkpoint;
+      return loader.pass(options).catch((error) => {
+        this.judge(error, isEarly || this.hasLostCheckpoint);
         throw error;
       });
+    };
     const wakers = { wakeSelf: this.worker.wakerFor(process), wakeHousekeeper: this.housekeeper.wakerFor(process) };
     return () => loaderTurn({ loader: { pass }, log, ...wakers }, () => world.faults.fires('pass runs out of time'));
   }
 
-  /** Only a lost checkpoint makes the restart point uncertain. Nothing else may stop a loader, even for a turn. */
-  private judge(error) {
-    const isUncertain = !this.checkpoint || this.hasLostCheckpoint;
+  /** Only the lack of a checkpoint makes the restart point uncertain. Nothing else may stop a loader, even for a turn. */
+  private judge(error, isUncertain: boolean) {
     if (error instanceof TransientError || (isUncertain && /`ember-warehouse adopt`/.test(error.remedy))) return;
     this.world.fail(error.remedy ? new Violation(`${this.settings.id} stopped: ${describeError(error)}`) : error);
   }

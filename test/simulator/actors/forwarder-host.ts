@@ -52,7 +52,10 @@ export class ForwarderHost {
     process.onMessage = (message) => this.hear(message);
     if (this.name !== 'forwarder') world.faults.count('two forwarders');
     this.run(process)
-      .then(() => this.runAgain())
+      .then(() => {
+        process.isDead = true;
+        this.runAgain();
+      })
       .catch(world.fail);
   }
 
@@ -112,6 +115,6 @@ export class ForwarderHost {
       if (faults.isCalm) this.resendsSinceCalm++;
     }
     // Files come back only when asked for, so a stall that is silent fails the run.
-    if (ASKS_FOR_FILES.test(message)) for (const file of this.parts.journal.files) file.isGone = false;
+    if (ASKS_FOR_FILES.test(message)) this.parts.journal.restoreFiles();
   }
 }

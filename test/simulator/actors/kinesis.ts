@@ -109,7 +109,8 @@ export class Kinesis {
 
   /** Gives how many of the records ingest answers for. */
   private async invoke(records: Buffer[], onSilence: () => void) {
-    const container = this.warm.pop() ?? this.startContainer();
+    const warm = this.warm.pop();
+    const container = warm && !warm.process.isDead ? warm : this.startContainer();
     Object.assign(container.process, { onCrash: onSilence, onPause: onSilence });
     const { firstFailure = records.length } = await ingestBatch(records, container.context);
     this.warm.push(container);

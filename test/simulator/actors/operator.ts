@@ -45,12 +45,15 @@ export class Operator {
     const process = new Process(world, 'operator');
     const retry = () => world.scheduler.after(2000, () => this.work());
     process.onCrash = retry;
-    jobs[0](process).then(
-      () => {
-        jobs.shift();
-        if (jobs.length > 0) this.work();
-      },
-      (error) => (error instanceof TransientError ? retry() : world.fail(error)),
-    );
+    const exit = () => Object.assign(process, { isDead: true });
+    jobs[0](process)
+      .finally(exit)
+      .then(
+        () => {
+          jobs.shift();
+          if (jobs.length > 0) this.work();
+        },
+        (error) => (error instanceof TransientError ? retry() : world.fail(error)),
+      );
   }
 }

@@ -1,0 +1,36 @@
+import { createHash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { loadSimulator } from './bundle.js';
+import { Tally } from './tally.js';
+
+const QUICK_SEEDS = 100;
+
+const simulate = await loadSimulator();
+
+test('the quick set keeps every invariant, recovers, and meets every fault', async () => {
+  const tally = new Tally();
+  for (let seed = 1; seed <= QUICK_SEEDS; seed++) tally.add(seed, await simulate(seed));
+  console.log(String(tally));
+  expect(tally.failures).toEqual([]);
+  expect(tally.neverFired).toEqual([]);
+});
+
+test('a seed replays exactly, whatever ran before it, and another seed does not', async () => {
+  const traceOf = async (run, seed) => {
+    const hash = createHash('sha256');
+    await run(seed, (line) => hash.update(`${line}\n`));
+    return hash.digest('hex');
+  };
+  const fresh = await loadSimulator();
+  const hashes = new Set();
+  for (const seed of [1, 2, 3, 4, 5]) {
+    const hash = await traceOf(simulate, seed);
+    expect(await traceOf(fresh, seed)).toBe(hash);
+    hashes.add(hash);
+  }
+  expect(hashes.size).toBe(5);
+});
+
+test('tracing does not change a run', async () => {
+  expect(await simulate(6, () => {})).toEqual(await simulate(6));
+});
