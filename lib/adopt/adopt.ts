@@ -4,7 +4,7 @@ import { bookKey } from '../loader/books.js';
 import { CheckpointFile, termState, UNTOUCHED_TERM } from '../loader/checkpoint.js';
 import { assertSameTable, registerLoader, untilNotSuperseded } from '../loader/registry.js';
 import { TABLES } from '../model/columns.js';
-import { OrderBook } from '../orders/order-book.js';
+import type { OrderBook } from '../orders/order-book.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { keepHouse } from '../staging/housekeeping.js';
@@ -26,7 +26,7 @@ export interface AdoptedTerm extends Omit<FoundTerm, 'last'> {
   readonly loader: string;
   /** False where the checkpoint was already this far. */
   readonly isNew: boolean;
-  /** For orders: how many were open at the position. Absent if they must be rebuilt from the journal. */
+  /** For orders: how many were open at the position. Absent if only the journal can tell. */
   readonly openOrders?: number;
 }
 
@@ -97,11 +97,8 @@ class Adoption {
     const { state, clock, dryRun } = this.options;
     const messages = this.surveyed.find(({ settings }) => settings.table === 'messages' && !settings.filter);
     const storedThrough = messages?.terms.find((each) => each.term === term)?.position ?? 0;
-    if (term !== orders.terms.at(-1)!.term) {
-      // The writer went on to a later term, so no order of this one can close any more.
-      const end = Math.max(position, storedThrough);
-      return { position: end, book: { orders: new OrderBook(), sequence: end } };
-    }
+    // The writer went on to a later term, so it had closed all that would close in this one.
+    if (term !== orders.terms.at(-1)!.term) return { position: Math.max(position, storedThrough) };
     const sequence = Math.min(position, storedThrough);
     const book = messages && (await bookFromMessages(messages.table, term, sequence, (count) => this.count(0, count)));
     if (!book) return { position };

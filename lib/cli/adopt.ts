@@ -23,12 +23,11 @@ function advise(loaders: readonly LoaderSettings[], adopted: readonly AdoptedTer
   for (const { id, table } of loaders) {
     const own = adopted.filter(({ loader }) => loader === id);
     if (own.length === 0) say(`${id} has no objects. It will need the journal from each term's start.`);
-    for (const { term, isNew, openOrders } of table === 'orders' ? own : []) {
-      if (!isNew || openOrders !== undefined) continue;
-      say(
-        `${id}: the stored messages do not show which orders are open. It will need term ${term}'s journal from its start.`,
-      );
-    }
+    const newest = own.at(-1);
+    if (table !== 'orders' || !newest?.isNew || newest.openOrders !== undefined) continue;
+    say(
+      `${id}: the stored messages do not show which orders are open. It will need term ${newest.term}'s journal from its start.`,
+    );
   }
 }
 

@@ -9,6 +9,8 @@ import type { ForwardSummary } from './summary.js';
 /** Years of objects can have thousands of small jumps between them. `status` lists them all. */
 const ANNOUNCED_GAPS = 10;
 
+export const ACCEPTED = 'The gap was accepted, and is recorded.';
+
 /** Sends part of a gap if the rules allow it, tells the operator, and says whether it did. */
 export async function sendGap(
   gap: GapClaim,
@@ -25,7 +27,7 @@ export async function sendGap(
   await packer.addGap(gap.term, part);
   if (verdict === 'known') return true;
   const numbers = `Term ${gap.term}: the input lacks ${describeRange(part)}, before ${gap.place}.`;
-  if (verdict === 'accepted') summary.attention.push(`${numbers} The gap was accepted, and is recorded.`);
+  if (verdict === 'accepted') summary.attention.push(`${numbers} ${ACCEPTED}`);
   else if (summary.gaps < ANNOUNCED_GAPS) context.log.info(`${numbers} This is recorded as a gap.`);
   summary.gaps++;
   return true;

@@ -21,6 +21,10 @@ export function recordsProving({ batch }: DataClaim, wanted: Range): RecordBatch
   return recordsBetween(batch, wanted.after, batch.sequences[countThrough(batch, wanted.last - 1)]!)!;
 }
 
+export function gapFrame(term: number, { after, last }: Range): Frame {
+  return buildFrame({ kind: after === 0 ? 'head' : 'gap', term, after, last });
+}
+
 /** Gathers records and rejected lines into frames, and hands those on in order. */
 export class Packer {
   private batches: RecordBatch[] = [];
@@ -55,9 +59,9 @@ export class Packer {
       await this.cut();
   }
 
-  async addGap(term: number, { after, last }: Range): Promise<void> {
+  async addGap(term: number, range: Range): Promise<void> {
     await this.drain();
-    this.onFrame(buildFrame({ kind: after === 0 ? 'head' : 'gap', term, after, last }));
+    this.onFrame(gapFrame(term, range));
   }
 
   holds(term: number, sequence: number): boolean {

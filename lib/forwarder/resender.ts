@@ -3,9 +3,9 @@ import { hasElapsed } from '../runtime/clock.js';
 import { progressOfTerm } from '../staging/progress.js';
 import { matchAnchors } from './anchors.js';
 import { reread } from './earlier-records.js';
-import { sendGap } from './gap-sender.js';
+import { ACCEPTED, sendGap } from './gap-sender.js';
 import type { ForwarderParts } from './input-reader.js';
-import { Packer, recordsProving } from './packer.js';
+import { gapFrame, Packer, recordsProving } from './packer.js';
 
 /** The back-off stops at this many times `resendAfterMs`. A range that the input lacks is sought again as often. */
 const LONGEST_WAIT = 20;
@@ -99,9 +99,20 @@ export class Resender {
     }
     let unsent = subtractRanges(ranges, remembered);
     if (unsent.length > 0 && context.journal.rereadable) unsent = yield* this.resendFromJournal(term, unsent);
+    if (context.acceptGap) unsent = this.giveUp(term, unsent);
     if (unsent.length === 0) return;
     context.log.warn(describeLacking(term, unsent));
     this.lacking.set(term, { ranges: [...this.lackingIn(term), ...unsent], sinceMs: context.clock.now() });
+  }
+
+  /** Lets loaders cross what lies beyond the input's end, or in a term that it lacks. Gives what is left. */
+  private giveUp(term: number, unsent: Range[]): Range[] {
+    const { outbox, summary, progress } = this.parts;
+    const gone = intersectRanges(unsent, progressOfTerm(progress(), term).missing);
+    for (const range of gone) outbox.send(gapFrame(term, range));
+    if (gone.length > 0) summary.attention.push(`Term ${term}: the input lacks ${describeRanges(gone)}. ${ACCEPTED}`);
+    summary.gaps += gone.length;
+    return subtractRanges(unsent, gone);
   }
 
   /** Gives what it could not send. The rejected lines among these records were kept when they were first read. */

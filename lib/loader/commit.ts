@@ -35,7 +35,11 @@ export class Committer {
       } else if (position !== state.position) {
         const books = state.books.filter(({ sequence }) => sequence <= position);
         const unknown = { plan: undefined, records: undefined, completeThrough: undefined, openOrders: undefined };
-        await checkpoint.updateTerm(term, { position, books, ...unknown });
+        const isOthersWork = position > state.position && !state.first && !state.plan;
+        const adoptedThrough = isOthersWork
+          ? position
+          : state.adoptedThrough && Math.min(state.adoptedThrough, position);
+        await checkpoint.updateTerm(term, { position, books, adoptedThrough, ...unknown });
         if (position > state.position) continue;
         const range = describeRange({ after: position, last: state.position });
         context.log.warn(`${context.settings.id} was rolled back. Term ${term}, ${range} will be loaded again.`);

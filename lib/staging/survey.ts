@@ -1,4 +1,4 @@
-import { type Checkpoint, logStart, type TermState, termState } from '../loader/checkpoint.js';
+import { type Checkpoint, logStart, type TermState, termState, termsOf } from '../loader/checkpoint.js';
 import { identityOnly } from '../model/anchor.js';
 import { intersectRanges, mergeRanges, type Range, subtractRanges } from '../model/ranges.js';
 import { followChain } from './chain.js';
@@ -6,6 +6,13 @@ import type { CountedAnchor, LoaderProgress, TermProgress } from './progress.js'
 import type { StagedFrame } from './staged-frames.js';
 
 const highest = (numbers: readonly number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
+
+/** The writer that we took over from had gone on to a later term, so this one's journal is gone and is not needed. */
+function endedBeforeAdoption(checkpoint: Checkpoint, term: number): boolean {
+  const { position, adoptedThrough } = termState(checkpoint, term);
+  const isAdopted = (each: number) => termState(checkpoint, each).adoptedThrough !== undefined;
+  return position === adoptedThrough && termsOf(checkpoint).some((each) => each > term && isAdopted(each));
+}
 
 /** Follows one loader's chain to `staged`, stepping over each hole that it meets. */
 function surveyLoader(checkpoint: Checkpoint, term: number, frames: readonly StagedFrame[], staged: number) {
@@ -27,6 +34,9 @@ function surveyLoader(checkpoint: Checkpoint, term: number, frames: readonly Sta
     reach: state.plan && reach < state.plan.last ? Math.min(reach, state.position) : reach,
     waitingSinceMs,
   };
+  if (waiting.length === 0 && endedBeforeAdoption(checkpoint, term)) {
+    return { loader: { ...loader, reach: state.position }, missing: [] };
+  }
   return { loader, missing: holes.filter((hole) => !isBridged(hole)) };
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -92,4 +92,13 @@ test('a last object that belies its name, or a place with no objects, adopts not
   expect(await adopt()).toMatchObject({ status: 1, stderr: expect.stringContaining(last) });
   expect(existsSync(join(store.location, '_state'))).toBe(false);
   expect((await cli(['adopt', '--warehouse', tempFolder()])).status).toBe(2);
+});
+
+test('Iceberg tables with no checkpoint go on by themselves, and need no journal of older terms', async () => {
+  const { store, run, target } = await setUp({ messages: [] });
+  await run(sample.slice(0, 450), '--format', 'iceberg');
+  rmSync(join(store.location, '_state'), { recursive: true });
+  expect(await run(sample.slice(300), '--format', 'iceberg')).toMatchObject({ status: 0 });
+  const verified = await cli(['verify', '-', ...target], { input: toLines(sample) });
+  expect(verified).toMatchObject({ status: 0, stdout: expect.stringContaining('orders-iceberg') });
 });

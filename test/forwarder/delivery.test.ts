@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { TransientError, WarehouseError } from '../../lib/errors.js';
 import { linesFrom, numbers } from '../support/memory-warehouse.js';
-import { toLines } from '../support/messages.js';
+import { TERM, toLines } from '../support/messages.js';
 import { Rig } from './rig.js';
 
 /** Three files, so three frames. */
@@ -95,6 +95,19 @@ test('a new loader is filled from the journal; what the journal has lost stalls 
 
   expect((await rig.forward({ acceptGap: true })).attention).toEqual([expect.stringMatching(/lacks 1-10.*accepted/)]);
   expect(third.sequences()).toEqual(numbers(11, 33));
+});
+
+test('a new loader can be let past a whole term whose journal is gone', async () => {
+  const rig = await Rig.create();
+  rig.write('old', linesFrom(1, 5));
+  await rig.forward();
+  rig.remove('old');
+  rig.write('new', linesFrom(1, 2, { Term: TERM + 1 }));
+  const second = await rig.addLoader('messages', { id: 'second', location: 'second' });
+  expect((await rig.forward()).attention).toEqual([expect.stringContaining('needs 1-5')]);
+  expect(second.sequences()).toEqual([1, 2]);
+  expect((await rig.forward({ acceptGap: true })).attention).toEqual([expect.stringMatching(/lacks 1-5.*accepted/)]);
+  expect((await rig.forward()).attention).toEqual([]);
 });
 
 test('standard input blocks while its window is full, and is sent again from that window', async () => {
