@@ -43,12 +43,13 @@ const NETWORK_ACTIONS = [
 /** One of our prebuilt bundles as a function, with a role and a log group of its own. */
 export class WorkerFunction extends Construct {
   readonly function: LambdaFunction;
+  readonly bundlePath: string;
 
   constructor(scope: Construct, id: string, props: WorkerFunctionProps) {
     super(scope, id);
-    const bundle = packagePath('dist', 'lambdas', props.bundle);
-    if (!existsSync(bundle)) {
-      throw new UsageError(`The Lambda bundle ${bundle} is missing.`, { remedy: 'Run `npm run build`.' });
+    this.bundlePath = packagePath('dist', 'lambdas', props.bundle);
+    if (!existsSync(this.bundlePath)) {
+      throw new UsageError(`The Lambda bundle ${this.bundlePath} is missing.`, { remedy: 'Run `npm run build`.' });
     }
 
     const logGroup = new LogGroup(this, 'Logs', {
@@ -68,7 +69,7 @@ export class WorkerFunction extends Construct {
       description: props.description,
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,
-      code: Code.fromAsset(bundle),
+      code: Code.fromAsset(this.bundlePath),
       handler: 'index.handler',
       memorySize: props.memoryMiB,
       timeout: props.timeout,

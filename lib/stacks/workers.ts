@@ -1,4 +1,4 @@
-import { CustomResource, Duration, Stack } from 'aws-cdk-lib';
+import { CustomResource, Duration, FileSystem, Stack } from 'aws-cdk-lib';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IStream } from 'aws-cdk-lib/aws-kinesis';
 import { type IFunction, RecursiveLoop, StartingPosition } from 'aws-cdk-lib/aws-lambda';
@@ -33,6 +33,7 @@ const STREAM_READ_ACTIONS = [
   'kinesis:GetRecords',
   'kinesis:GetShardIterator',
   'kinesis:ListShards',
+  'kinesis:ListStreams',
 ];
 
 /** The functions, what triggers them, and what each may do. */
@@ -85,7 +86,8 @@ export class Workers extends Construct {
     });
     return new CustomResource(this, 'Warehouse', {
       serviceToken: setup.function.functionArn,
-      properties: { Plan: Stack.of(this).toJsonString(plan) },
+      // CloudFormation calls it only when a property changes, and a new release may define the tables anew.
+      properties: { Plan: Stack.of(this).toJsonString(plan), Release: FileSystem.fingerprint(setup.bundlePath) },
     });
   }
 

@@ -9,7 +9,7 @@ import { exampleQueries } from '../../lib/query/sql-files.js';
 import { projectRoot } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { isAllowed } from '../support/iam.js';
-import { logicalIdOf, resourcesOf, statementsOf } from '../support/templates.js';
+import { logicalIdOf, resolve, resourcesOf, statementsOf } from '../support/templates.js';
 import { EVERYTHING, only, planOf, propertiesOf, readable, synthesise } from './synthesise.js';
 
 let plain;
@@ -125,6 +125,13 @@ describe('permissions', () => {
     const anywhere = statements.filter(({ Resource }) => Resource === '*').flatMap(({ Action }) => Action);
     expect(anywhere.filter((action) => !action.startsWith('ec2:'))).toEqual([]);
     for (const role of propertiesOf(full.pipeline, 'AWS::IAM::Role')) expect(role.ManagedPolicyArns).toBeUndefined();
+  });
+
+  it("fits IAM's limits on a policy's size, even with the longest bucket names", () => {
+    const sizeOf = ({ PolicyDocument }) => JSON.stringify(resolve(PolicyDocument, () => 'x'.repeat(80))).length;
+    const largest = (type) => Math.max(...propertiesOf(full.pipeline, type).map(sizeOf));
+    expect(largest('AWS::IAM::ManagedPolicy')).toBeLessThan(6_144);
+    expect(largest('AWS::IAM::Policy')).toBeLessThan(10_240);
   });
 
   it.each([
