@@ -20,7 +20,10 @@ export async function warehouseApp(props: AppProps = {}): Promise<{ app: App; st
   const unit = await readUnitOptions(flags);
   const name = flags.name ?? unit?.name ?? DEFAULT_NAME;
   const common = commonProps(flags, unit?.region);
-  for (const [key, value] of Object.entries(flags.tags ?? {})) Tags.of(app).add(key, value);
+  for (const [key, value] of Object.entries(flags.tags ?? {})) {
+    // cfn-lint's schema has no tags on a dashboard.
+    Tags.of(app).add(key, value, { excludeResourceTypes: ['AWS::CloudWatch::Dashboard'] });
+  }
 
   const { storage } = new StorageStack(app, `${name}Storage`, {
     ...common,

@@ -49,6 +49,11 @@ export interface PipelineStackProps extends StackProps, Omit<WarehousePipelinePr
   readonly network?: Network | NetworkIds;
 }
 
+const LINT_EXCEPTIONS = {
+  W3005: 'CDK itself writes a DependsOn where a Ref already implies it.',
+  W6001: "The outputs repeat the storage stack's bucket names, so that one stack's name finds everything.",
+};
+
 /** The half that holds no data. Its name is the one that `--stack` takes. */
 export class PipelineStack extends Stack {
   readonly pipeline: WarehousePipeline;
@@ -57,6 +62,8 @@ export class PipelineStack extends Stack {
     super(scope, id, { description: 'ember-warehouse: the stream, the loaders, Athena and the alarms', ...props });
     const network = props.network && 'vpcId' in props.network ? this.importNetwork(props.network) : props.network;
     this.pipeline = new WarehousePipeline(this, 'Pipeline', { ...props, network });
+    this.addMetadata('cfn-lint', { config: { ignore_checks: Object.keys(LINT_EXCEPTIONS) } });
+    this.addMetadata('LintExceptions', LINT_EXCEPTIONS);
   }
 
   private importNetwork({ vpcId, subnetIds, securityGroupIds }: NetworkIds): Network {

@@ -11,6 +11,7 @@ import { listCheckpoints } from '../../lib/loader/registry.js';
 import { openStore } from '../../lib/store/open-store.js';
 import { batchOf } from '../orders/support.js';
 import { EVERYTHING } from '../stacks/synthesise.js';
+import { cli } from '../support/cli.js';
 import { messageLine, TERM, toLines } from '../support/messages.js';
 import { cdk, deployToMoto, runSetup } from './deployment/deploy.js';
 import { kinesisEvent, startWorkers } from './deployment/workers.js';
@@ -35,8 +36,7 @@ it('synthesises with no AWS to talk to, and cfn-lint accepts the templates', asy
   const { assembly } = await cdk('http://127.0.0.1:9', ['synth', '--quiet', '--strict'], EVERYTHING);
   const templates = readdirSync(assembly).filter((name) => name.endsWith('.template.json'));
   expect(templates).toHaveLength(3);
-  // W3005 is about a DependsOn that a Ref implies. CDK writes those itself.
-  const lint = ['-c', 'from cfnlint.runner import main; main()', '--ignore-checks', 'W3005', '--'];
+  const lint = ['-c', 'from cfnlint.runner import main; main()'];
   const paths = templates.map((name) => join(assembly, name));
   const outcome = await promisify(execFile)(serverBinary('python', 'python'), [...lint, ...paths]).catch((e) => e);
   expect({ code: outcome.code, findings: outcome.stdout }).toEqual({ code: undefined, findings: '' });
@@ -85,18 +85,24 @@ describe('the CDK CLI against moto, over a bucket that Ember has filled', () => 
     try {
       // The later term flushes the earlier.
       for (const Term of [TERM, TERM + 1]) {
-        const [{ bytes: data }] = await packRecords(batchOf([messageLine({ Term })]), 0);
+        const [{ bytes: data }] = await packRecords({ ...batchOf([messageLine({ Term })]), term: Term }, 0);
         await workers.ingest.invoke(kinesisEvent('shard', [{ sequenceNumber: '1', partitionKey: 'key', data }]));
       }
+      await workers.wakeAll();
+      const stopped = (await checkpointsOf(deployment)).filter(({ problem }) => problem);
+      expect(stopped).toMatchObject([{ settings: { id: 'messages-json' }, problem: expect.stringMatching(/adopt/) }]);
+
+      const { status, stderr } = await cli(['adopt', '--stack', STACK]);
+      expect(status, stderr).toBe(0);
       await workers.wakeAll();
     } finally {
       await workers.stop();
     }
-    const checkpoints = await checkpointsOf(deployment);
-    const stopped = checkpoints.filter(({ problem }) => problem);
-    expect(stopped).toMatchObject([{ settings: { id: 'messages-json' }, problem: expect.stringMatching(/adopt/) }]);
-    expect(checkpoints.find(({ settings }) => settings.id === 'messages-iceberg').terms[TERM].position).toBe(1);
+    for (const { problem, terms } of await checkpointsOf(deployment)) {
+      expect([problem, terms[TERM].position]).toEqual([undefined, 1]);
+    }
     loaded = await lastingState();
+    expect(loaded.json['projection.term.values']).toContain(`${OLD_TERM},${TERM}`);
     expect(loaded.iceberg).toMatchObject({ table_type: 'ICEBERG', previous_metadata_location: expect.any(String) });
   });
 

@@ -46,7 +46,8 @@ const bootstrapped = new Map();
 export async function deployToMoto(motoUrl, context = {}, endpoint = motoUrl) {
   if (!bootstrapped.has(motoUrl)) bootstrapped.set(motoUrl, bootstrap(motoUrl));
   await bootstrapped.get(motoUrl);
-  const args = ['deploy', '--all', '--method', 'direct', '--require-approval', 'never'];
+  // moto would take the bootstrap parameter's previous value for its name.
+  const args = ['deploy', '--all', '--method', 'direct', '--no-previous-parameters', '--require-approval', 'never'];
   const { assembly } = await cdk(motoUrl, args, context);
   const deployment = await describeDeployment(motoUrl, assembly, context.name ?? 'EmberWarehouse');
   await detachQueues(motoUrl, deployment);
