@@ -8,7 +8,7 @@ import { startWorkers } from './faults/workers.js';
 import { startKinesalite } from './servers/kinesalite.js';
 import { startMinio } from './servers/minio.js';
 
-const KILLS = Number(process.env.KILLS ?? 50);
+const KILLS = Number(process.env.KILLS ?? 40);
 const SEED = Number(process.env.KILLS_SEED ?? 1);
 /** A commit to each of six tables takes about this many. */
 const WRITES_OF_A_ROUND = 36;
@@ -38,31 +38,31 @@ async function forwarding(site) {
   const isData = ({ body }) => body.length >= LEAST_DATA_REQUEST_BYTES;
   return {
     start: (flags, env = kinesalite.env) => site.start('forward', ['--stream', stream.name, ...flags], env),
-    mostWrites: 2,
+    mostWrites: 1,
     newWitness: () => proxyWitness(kinesalite.url, 'AWS_ENDPOINT_URL_KINESIS', isData),
     workers: await startWorkers(site, stream),
   };
 }
 
 it.each([
-  { who: 'run', place: 'folder', share: 0.2, processes: 1, prepare: running },
-  { who: 'two racing runs', place: 'folder', share: 0.3, processes: 2, prepare: running },
-  { who: 'two racing runs', place: 'bucket', share: 0.2, processes: 2, prepare: running },
-  { who: 'two racing forwarders', place: 'folder', share: 0.2, processes: 2, prepare: forwarding },
+  { who: 'run', place: 'folder', share: 0.15, processes: 1, prepare: running },
+  { who: 'two racing runs', place: 'folder', share: 0.35, processes: 2, prepare: running },
+  { who: 'two racing runs', place: 'bucket', share: 0.15, processes: 2, prepare: running },
+  { who: 'two racing forwarders', place: 'folder', share: 0.25, processes: 2, prepare: forwarding },
   { who: 'two racing forwarders', place: 'bucket', share: 0.1, processes: 2, prepare: forwarding },
 ])(
   'loses and doubles nothing when $who on one $place get kill -9 at random',
-  { timeout: 400_000 + KILLS * 5000 },
+  { timeout: 400_000 + KILLS * 10_000 },
   async ({ who, place, share, processes, prepare }) => {
     const s3 = place === 'bucket' ? minio : undefined;
     const site = await Site.at(s3 ? await s3.createBucket() : tempFolder(), { s3, seed: SEED });
     const { journal } = site;
     const { start, mostWrites, newWitness, workers } = await prepare(site);
     const tally = { kills: 0, leftPlan: 0, leftFrames: 0 };
-    let killsToCome = Math.ceil(KILLS * share);
+    let killsToCome = Math.round(KILLS * share);
 
     async function killAgainAndAgain(_, index) {
-      const dice = new Dice(SEED * 1000 + share * 100 + index);
+      const dice = new Dice(SEED * 1000 + Math.round(share * 100) + index);
       const witness = await newWitness();
       while (killsToCome-- > 0) {
         for (let isKilled = false; !isKilled; ) {

@@ -4,11 +4,11 @@ import { sampleJournal } from '../../../lib/sample/sample-journal.js';
 import { tempFolder } from '../../support/files.js';
 import { fromLines, toLines } from '../../support/messages.js';
 
-/** An hour passes every 180 messages, midnight soon after the start, and the term changes every 500. */
-const SHAPE = { messages: 500_000, terms: 1000, messagesPerSecond: 0.05, startMs: Date.UTC(2022, 10, 7, 23) };
+/** An hour passes every 180 messages, and midnight soon after the start. */
+const SHAPE = { terms: 1000, messagesPerSecond: 0.05, startMs: Date.UTC(2022, 10, 7, 23) };
 
-function* linesOf(seed) {
-  for (const chunk of sampleJournal({ seed, ...SHAPE })) yield* fromLines(chunk);
+function* linesOf(seed, messagesPerTerm) {
+  for (const chunk of sampleJournal({ seed, messages: messagesPerTerm * SHAPE.terms, ...SHAPE })) yield* fromLines(chunk);
 }
 
 /** A folder to which whole files are added. */
@@ -19,8 +19,8 @@ export class GrowingJournal {
   #draft = join(tempFolder(), 'draft');
   #lines;
 
-  constructor(seed = 1) {
-    this.#lines = linesOf(seed);
+  constructor({ seed = 1, messagesPerTerm = 500 }) {
+    this.#lines = linesOf(seed, messagesPerTerm);
   }
 
   grow(count = 20) {

@@ -7,7 +7,7 @@ import { ignoring } from '../../../lib/store/file-errors.js';
 import { startHttpProxy } from './proxies.js';
 
 const LONGEST_DELAY_MS = 20;
-/** A process that writes nothing for so long may have no work left. */
+/** A process may run out of work first. The wait doubles, so that a slow machine does not get ever more to do. */
 const FEED_AFTER_MS = 1000;
 
 // A witness gives a process its environment, and counts the writes that it is seen to begin.
@@ -37,14 +37,14 @@ export async function proxyWitness(target, variable, isWrite) {
 
 /** Kills a process shortly after its nth write, so never during start-up. False if it finished its work first. */
 export async function killAtWork({ child, done }, { witness, nthWrite, dice, journal }) {
-  let writes = witness.writesSoFar(child.pid);
-  const goal = writes + nthWrite;
-  for (let activeAtMs = Date.now(); writes < goal && child.exitCode === null && !child.signalCode; await sleep(2)) {
-    const before = writes;
-    writes = witness.writesSoFar(child.pid);
-    if (writes === before && Date.now() - activeAtMs < FEED_AFTER_MS) continue;
-    if (writes === before) journal.grow(5);
-    activeAtMs = Date.now();
+  const goal = witness.writesSoFar(child.pid) + nthWrite;
+  const isRunning = () => child.exitCode === null && child.signalCode === null;
+  for (let waitMs = FEED_AFTER_MS, fedAtMs = Date.now(); witness.writesSoFar(child.pid) < goal && isRunning(); ) {
+    await sleep(2);
+    if (Date.now() - fedAtMs < waitMs) continue;
+    journal.grow(8);
+    fedAtMs = Date.now();
+    waitMs *= 2;
   }
   await sleep(dice.between(0, LONGEST_DELAY_MS));
   child.kill('SIGKILL');

@@ -11,7 +11,7 @@ import { GrowingJournal } from './growing-journal.js';
 
 export const ALL_FORMATS = ['--format', 'json,parquet,iceberg'];
 export const SMALL_BATCHES = ['--commit-period', '50ms', '--max-batch-size', '25'];
-export const PATIENTLY = { timeout: 300_000, interval: 100 };
+const PATIENTLY = { timeout: 300_000, interval: 250 };
 
 const TABLE_FILE = [
   /^(messages|orders)\/term=\d+\/date=[\d-]+\/hour=\d\d\/[\d_-]+\.json\.gz$/,
@@ -22,11 +22,11 @@ const TABLE_FILE = [
 
 /** A journal, and a warehouse in a folder or on `s3`, which the test itself reaches past any proxy. */
 export class Site {
-  static async at(location, { s3, seed } = {}) {
+  static async at(location, { s3, ...journalShape } = {}) {
     const root = await openStore(location, s3?.access);
     const state = subStore(root, '_state');
     const target = ['--warehouse', location];
-    return Object.assign(new Site(), { location, root, state, target, s3, journal: new GrowingJournal(seed) });
+    return Object.assign(new Site(), { location, root, state, target, s3, journal: new GrowingJournal(journalShape) });
   }
 
   start(command, flags = [], env = {}, target = this.target) {
