@@ -55,17 +55,9 @@ function claimFolder(): void {
 }
 
 function orderWorthSeeing(): string[] {
-  const trades = run(
-    [
-      'query',
-      '--output',
-      'json',
-      ...TARGET,
-      'SELECT SourceId, OrderId FROM trades ORDER BY IsCorrected DESC, Sequence LIMIT 1',
-    ],
-    'pipe',
-  );
-  return Object.values(JSON.parse(trades));
+  const sql =
+    "SELECT DestinationId, OrderId FROM messages WHERE Type = 'OrderTradeCancelEvent' ORDER BY Sequence LIMIT 1";
+  return Object.values(JSON.parse(run(['query', sql, ...TARGET, '--format', 'iceberg', '--output', 'json'], 'pipe')));
 }
 
 function demonstrate(): void {

@@ -15,15 +15,10 @@ interface Options extends TargetOptions, FormatOptions {
 }
 
 async function printAsText(orders: readonly OrderHistory[]): Promise<void> {
-  const { printResult } = await import('./print-result.js');
-  const { summaryLines, TIMELINE_HEADINGS, timelineRows } = await import('../timeline/as-text.js');
-  const columns = TIMELINE_HEADINGS.map((name) => ({ name, kind: name === 'Sequence' ? 'number' : 'text' }) as const);
+  const { summaryLines, timelineLines } = await import('../timeline/as-text.js');
   for (const [index, order] of orders.entries()) {
-    await writeResult(`${index > 0 ? '\n' : ''}${summaryLines(order).map(printable).join('\n')}\n`);
-    async function* batches() {
-      yield timelineRows(order);
-    }
-    await printResult({ columns, batches: batches() }, 'table');
+    const lines = [...summaryLines(order), '', ...timelineLines(order)];
+    await writeResult(`${index > 0 ? '\n' : ''}${lines.map(printable).join('\n')}\n`);
   }
 }
 

@@ -23,7 +23,11 @@ interface Options extends TargetOptions, PeriodOptions, FormatOptions {
   readonly output: string;
 }
 
-async function readFigures(warehouse: Warehouse, period: Period, options: Options): Promise<Omit<Report, 'status'>> {
+async function readFigures(
+  warehouse: Warehouse,
+  period: Period,
+  options: Options,
+): Promise<Omit<Report, 'name' | 'status'>> {
   const [{ orderFigures }, { tradeFigures }, { latencyFigures }] = await Promise.all([
     import('../report/order-figures.js'),
     import('../report/trade-figures.js'),
@@ -65,12 +69,13 @@ async function readFigures(warehouse: Warehouse, period: Period, options: Option
 async function writeReport(options: Options): Promise<void> {
   const period = periodOf(options);
   const warehouse = await openTarget(options);
+  const name = options.warehouse ?? warehouse.stack?.name ?? warehouse.location;
   const status = await statusOf(warehouse);
   // The file is opened before the tables are read, so that a wrong path fails at once.
   async function* page() {
     const figures = await readFigures(warehouse, period, options);
     for (const caveat of figures.caveats) terminalLog.warn(caveat);
-    yield Buffer.from((await import('../report/page.js')).renderReport({ ...figures, status }));
+    yield Buffer.from((await import('../report/page.js')).renderReport({ ...figures, name, status }));
   }
   if (options.output === '-') {
     for await (const bytes of page()) await writeResult(bytes);

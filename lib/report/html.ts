@@ -32,6 +32,7 @@ export interface ChartSpec {
   /** Values are floats, and only drawn. A tooltip shows `exact` where it is given. */
   readonly series: readonly { name: string; values: readonly number[]; exact?: readonly string[]; colour?: string }[];
   readonly unit?: string;
+  readonly hasLegend?: boolean;
 }
 
 /** The page's script draws it. The data travels in an attribute, so no text of a user is ever inside a script. */

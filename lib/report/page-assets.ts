@@ -43,7 +43,7 @@ Chart.defaults.font.size = 11;
 Chart.defaults.color = '#5d6877';
 
 for (const canvas of document.querySelectorAll('canvas[data-chart]')) {
-  const { kind, labels, series, unit = '' } = JSON.parse(canvas.dataset.chart);
+  const { kind, labels, series, unit = '', hasLegend = false } = JSON.parse(canvas.dataset.chart);
   const isSideways = kind === 'bars';
   const areCounts = series.every(({ exact }) => !exact);
   const names = {
@@ -76,7 +76,7 @@ for (const canvas of document.querySelectorAll('canvas[data-chart]')) {
       interaction: { mode: 'index', intersect: false, axis: isSideways ? 'y' : 'x' },
       scales: isSideways ? { x: amounts, y: names } : { x: names, y: amounts },
       plugins: {
-        legend: { display: series.length > 1 || kind === 'lines', position: 'bottom', labels: { boxWidth: 10, boxHeight: 10 } },
+        legend: { display: hasLegend, position: 'bottom', labels: { boxWidth: 10, boxHeight: 10 } },
         tooltip: { callbacks: { label: describe } },
       },
     },

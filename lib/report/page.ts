@@ -23,6 +23,8 @@ import type { SymbolTrades } from './trade-figures.js';
 
 /** Figures are absent where the warehouse has no table that can give them. */
 export interface Report {
+  /** The warehouse, as the user named it. */
+  readonly name: string;
   readonly status: Status;
   readonly period: Period;
   /** The ids of the loaders whose tables were read. */
@@ -46,11 +48,11 @@ function securityPolicy(script: string): string {
   return `default-src 'none'; script-src ${hash(script)}; style-src ${hash(STYLE)}`;
 }
 
-function describeScope({ status, period: { fromMs, toMs }, tables }: Report): string {
+function describeScope({ name, status, period: { fromMs, toMs }, tables }: Report): string {
   const time = (timeMs: number) => `${describeTime(new Date(timeMs).toISOString()).replace(/(:00)?\.000$/, '')} UTC`;
   const bounds = [fromMs !== undefined && `from ${time(fromMs)}`, toMs !== undefined && `before ${time(toMs)}`];
   const made = `made ${describeTime(status.checkedAt).slice(0, 16)} UTC`;
-  return [status.warehouse, tables.join(' and '), bounds.filter(Boolean).join(', '), made].filter(Boolean).join(' · ');
+  return [name, tables.join(' and '), bounds.filter(Boolean).join(', '), made].filter(Boolean).join(' · ');
 }
 
 function verdict({ attention, loaders, terms }: Status): Html {
@@ -127,7 +129,8 @@ ${report.caveats.length > 0 && html`<ul class="attention">${report.caveats.map((
 <dl>${headlines(report)}</dl>
 <main>${sections(report)}</main>
 <footer>Trades are net of busts and corrections, and leave out the legs of a spread. Values have no contract multiplier
-and are not converted between currencies. Charts show the leaders; the figures under them are exact.</footer>
+and are not converted between currencies. A fill counts for each order that reports it: a child and its parent, or both
+sides of a match. Charts show the leaders; the figures under them are exact.</footer>
 <script>${new Html(script)}</script>
 </body>
 </html>

@@ -34,7 +34,8 @@ export function ordersByDate(figures: OrderFigures): Html {
     mostFirst(counts).map(([source, count]) => [date, nameOf(source), exactly(count)]),
   );
   const labels = days.map(([date]) => date);
-  return html`${chart({ kind: days.length > 1 ? 'lines' : 'columns', title: 'Closed orders by date and source', labels, series })}
+  const kind = days.length > 1 ? 'lines' : 'columns';
+  return html`${chart({ kind, title: 'Closed orders by date and source', labels, series, hasLegend: true })}
 ${foldedTable(table(['Date', 'Source', 'Orders'], rows, 2))}`;
 }
 
@@ -72,7 +73,7 @@ export function ratesBySource(figures: OrderFigures): Html {
     ...kinds.map(({ count }) => `${exactly(tally[count])} (${percent(tally[count], tally.closed)})`),
   ]);
   const labels = leaders.map(([source]) => nameOf(source));
-  return html`${chart({ kind: 'columns', title: 'Fill and reject rates by source', labels, series, unit: '%' })}
+  return html`${chart({ kind: 'columns', title: 'Fill and reject rates by source', labels, series, unit: '%', hasLegend: true })}
 ${foldedTable(table(['Source', 'Orders', ...kinds.map(({ name }) => name)], rows))}`;
 }
 

@@ -12,12 +12,15 @@ function describeTerms(terms: Values<MessageField>): string {
   return words(Side, Quantity, symbol, OrderType, labelled('at', LimitPrice), labelled('stop', StopPrice), TimeInForce);
 }
 
-function describeTrade(message: Values<MessageField>, { fills }: OrderHistory): string {
+function describeTrade(message: Values<MessageField>, { fills, timeline }: OrderHistory): string {
   const { Type, Sequence, TradeQuantity, TradePrice, EventId, ReferenceEventId } = message;
   const size = words(TradeQuantity, labelled('at', TradePrice));
+  if (Type !== 'OrderTradeReportEvent') {
+    const named = ReferenceEventId && timeline.find((each) => each.EventId === ReferenceEventId && each !== message);
+    const target = named ? `#${named.Sequence}` : words('an unknown fill', ReferenceEventId);
+    return Type === 'OrderTradeCancelEvent' ? `busts ${target}` : words('corrects', target, size && `to ${size}`);
+  }
   const name = EventId && `(${EventId})`;
-  if (Type === 'OrderTradeCancelEvent') return words('busts', ReferenceEventId);
-  if (Type === 'OrderTradeCorrectEvent') return words('corrects', ReferenceEventId, size && `to ${size}`, name);
   const fill = fills.find((each) => `${each.Sequence}` === Sequence);
   const fate = !fill ? 'a repeat' : fill.isBusted ? 'busted later' : fill.isCorrected && 'corrected later';
   return clauses(words(fill?.isLeg ? words('leg', message.Symbol) : 'fill', size, name), fate);
@@ -46,10 +49,9 @@ const descendants = (history: OrderHistory, depth = 0): { history: OrderHistory;
   ...history.children.flatMap((child) => descendants(child, depth + 1)),
 ];
 
-export const TIMELINE_HEADINGS = ['Time (UTC)', 'Sequence', 'Order', 'Message', 'Status', 'Detail'];
+const HEADINGS = ['Time (UTC)', '#', 'Order', 'Message', 'Status', 'Detail'];
 
-/** The messages of an order and of its descendants, in the journal's order. */
-export function timelineRows(root: OrderHistory): string[][] {
+function timelineRows(root: OrderHistory): string[][] {
   const rows = descendants(root).flatMap(({ history, depth }) =>
     history.timeline.map((message) => [
       message.Timestamp!,
@@ -61,6 +63,13 @@ export function timelineRows(root: OrderHistory): string[][] {
     ]),
   );
   return rows.sort((a, b) => Number(a[1]) - Number(b[1]));
+}
+
+/** The messages of an order and of its descendants, in the journal's order. With no frame, a long line wraps legibly. */
+export function timelineLines(root: OrderHistory): string[] {
+  const rows = [HEADINGS, ...timelineRows(root)];
+  const widths = HEADINGS.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]!.length), 0));
+  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column]!)).join('  ')}`.trimEnd());
 }
 
 function describeState({ state, order, timeline }: OrderHistory): string {
