@@ -204,13 +204,16 @@ describe('the synthesised policies', () => {
   }
   const granted = (caller) => deployment.resolve(statementsOf(deployment.template, caller));
 
-  it.each([['verify', journalFile], ['restore']])('let an analyst run %s', async (...args) => {
-    const callsBefore = proxy.calls.length;
-    const { status, stderr } = await cli([...args, '--stack', STACK], { env: holderOf('Analyst') });
-    expect([0, 3], stderr).toContain(status);
-    expect(proxy.calls.length).toBeGreaterThan(callsBefore + 1);
-    expect(refusals(granted).filter((refusal) => refusal.includes('Analyst'))).toEqual([]);
-  });
+  it.each([['status'], ['verify', journalFile], ['restore'], ['export', 'trades'], ['rejected']])(
+    'let an analyst run %s',
+    async (...args) => {
+      const callsBefore = proxy.calls.length;
+      const { status, stderr } = await cli([...args, '--stack', STACK], { env: holderOf('Analyst') });
+      expect([0, 3], stderr).toContain(status);
+      expect(proxy.calls.length).toBeGreaterThan(callsBefore + 1);
+      expect(refusals(granted).filter((refusal) => refusal.includes('Analyst'))).toEqual([]);
+    },
+  );
 
   it('allow every call that each function and the forwarder made', () => {
     const roles = resourcesOf(deployment.template, 'AWS::Lambda::Function').map(
