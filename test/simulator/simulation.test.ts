@@ -34,3 +34,12 @@ test('a seed replays exactly, whatever ran before it, and another seed does not'
 test('tracing does not change a run', async () => {
   expect(await simulate(6, () => {})).toEqual(await simulate(6));
 });
+
+// A seed's run changes with the product, so each of these has a direct test too.
+test.each([
+  [17, "a loader that started 'now' moved its start when it was removed and added again"],
+  [117, 'a good record between two replays was rejected'],
+  [3591, 'a batch reported success while its records waited in a held-up plan'],
+])('seed %i passes, where %s', async (seed) => {
+  expect((await simulate(seed)).failure).toBeUndefined();
+});
