@@ -231,11 +231,11 @@ class Forwarder {
     if (this.isUnderWay && at.stop === undefined) return false;
     const broken = this.brokenLoaders().map(({ id }) => id);
     const isWaiting = (term: TermProgress) => {
-      // Only a hole that we report excuses a loader. One beyond our input can hold up a plan that has our records.
-      const isStalled = this.resender.lackingIn(term.term).length > 0;
+      // A hole beyond our input, which we would not report, can hold up a plan that has our records.
+      const mayGetFurther = term.missing.length > 0 && this.resender.lackingIn(term.term).length === 0;
       return this.awaitedIn(term).some(
         ({ id, position, reach }) =>
-          position < Math.min(isStalled ? reach : Infinity, this.targetOf(term.term)) && !broken.includes(id),
+          position < Math.min(mayGetFurther ? Infinity : reach, this.targetOf(term.term)) && !broken.includes(id),
       );
     };
     const waiting = this.terms().filter(isWaiting);

@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { TransientError, WarehouseError } from '../../lib/errors.js';
+import { CheckpointFile } from '../../lib/loader/checkpoint.js';
 import { linesFrom, numbers } from '../support/memory-warehouse.js';
 import { TERM, toLines } from '../support/messages.js';
 import { Rig } from './rig.js';
@@ -68,6 +69,18 @@ test('a batch does not end while its records wait in a plan that lacks a later f
     await rig.state.delete(rig.state.keys('staging/').slice(1));
   };
   await expect(rig.forward({ timeoutMs: 60_000 })).rejects.toThrow(/messages-json is at 0 of 5/);
+});
+
+test('a batch does not wait for an adopted loader that ended an old term before another did', async () => {
+  const rig = await Rig.create();
+  await rig.addLoader('orders');
+  for (const [id, position] of Object.entries({ 'messages-json': 9, 'orders-json': 7 })) {
+    const checkpoint = await CheckpointFile.open(rig.state, id);
+    await checkpoint.updateTerm(TERM - 1, { position, adoptedThrough: position });
+    await checkpoint.updateTerm(TERM, { position: 1, adoptedThrough: 1 });
+  }
+  rig.write('a', linesFrom(1, 5));
+  expect(await rig.forward({ timeoutMs: 200_000 })).toMatchObject({ complete: true, attention: [] });
 });
 
 test('a second run sends only what is new', async () => {
