@@ -15,7 +15,12 @@ function endedBeforeAdoption(checkpoint: Checkpoint, term: number): boolean {
 }
 
 /** Follows one loader's chain to `staged`, stepping over each hole that it meets. */
-function surveyLoader(checkpoint: Checkpoint, term: number, frames: readonly StagedFrame[], staged: number) {
+function surveyLoader(
+  checkpoint: Checkpoint,
+  term: number,
+  frames: readonly StagedFrame[],
+  { staged, forwarded }: { staged: number; forwarded: number },
+) {
   const state = termState(checkpoint, term);
   const from = logStart(checkpoint, term);
   const reach = followChain(frames, from, state.gaps).at(-1)?.last ?? from;
@@ -34,7 +39,8 @@ function surveyLoader(checkpoint: Checkpoint, term: number, frames: readonly Sta
     reach: state.plan && reach < state.plan.last ? Math.min(reach, state.position) : reach,
     waitingSinceMs,
   };
-  if (waiting.length === 0 && endedBeforeAdoption(checkpoint, term)) {
+  // Records that a forwarder has sent show that the journal is not gone, even after they are swept.
+  if (forwarded <= state.position && endedBeforeAdoption(checkpoint, term)) {
     return { loader: { ...loader, reach: state.position }, missing: [] };
   }
   return { loader, missing: holes.filter((hole) => !isBridged(hole)) };
@@ -74,7 +80,11 @@ export function surveyTerm(
     first && last ? subtractRanges([{ after: first.sequence - 1, last: last.sequence }], gaps) : [],
   );
   const gaps = mergeRanges(states.flatMap((state) => state.gaps));
-  const surveys = checkpoints.map((checkpoint) => surveyLoader(checkpoint, term, frames, staged));
+  const forwarded = highest([
+    ...data.map(({ last }) => last),
+    ...states.map(({ last, adoptedThrough = 0 }) => (last && last.sequence > adoptedThrough ? last.sequence : 0)),
+  ]);
+  const surveys = checkpoints.map((checkpoint) => surveyLoader(checkpoint, term, frames, { staged, forwarded }));
   return {
     term,
     staged,

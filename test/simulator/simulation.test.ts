@@ -38,6 +38,7 @@ test('tracing does not change a run', async () => {
 // A seed's run changes with the product, so each of these has a direct test too.
 test.each([
   [17, "a loader that started 'now' moved its start when it was removed and added again"],
+  [42, 'an Iceberg loader that had lost its checkpoint never asked for the end of an old term'],
   [117, 'a good record between two replays was rejected'],
   [3591, 'a batch reported success while its records waited in a held-up plan'],
 ])('seed %i passes, where %s', async (seed) => {

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { packHeartbeat, packRejects } from '../../lib/frames/notices.js';
+import { CheckpointFile } from '../../lib/loader/checkpoint.js';
 import { removeLoader } from '../../lib/loader/registry.js';
 import { readHeartbeat } from '../../lib/staging/heartbeat.js';
 import { readProgress } from '../../lib/staging/progress.js';
 import { linesFrom, MemoryWarehouse, numbers } from '../support/memory-warehouse.js';
+import { TERM } from '../support/messages.js';
 
 test('what is not a frame is kept once, and is no error', async () => {
   const warehouse = new MemoryWarehouse();
@@ -121,4 +123,16 @@ test('state from a later release, or damaged state, stops us with its name', asy
   await expect(warehouse.keepHouse()).rejects.toThrow('s3://state/loaders/a.json has format version 2');
   await warehouse.state.put('loaders/a.json', Buffer.from('{"vers'));
   await expect(warehouse.keepHouse()).rejects.toThrow('s3://state/loaders/a.json is damaged');
+});
+
+test('an adopted loader asks for the rest of an old term that another has loaded from the journal', async () => {
+  const warehouse = new MemoryWarehouse();
+  const messages = await warehouse.addLoader('messages', { commitPeriodMs: 0 });
+  await warehouse.stage(linesFrom(1, 9));
+  await messages.pass();
+  await warehouse.keepHouse();
+  await warehouse.addLoader('messages', { id: 'adopted', location: 'elsewhere' });
+  const checkpoint = await CheckpointFile.open(warehouse.state, 'adopted');
+  for (const term of [TERM, TERM + 1]) await checkpoint.updateTerm(term, { position: 6, adoptedThrough: 6 });
+  expect((await warehouse.keepHouse()).terms[0].missing).toEqual([{ after: 6, last: 9 }]);
 });
