@@ -81,6 +81,7 @@ function warnOfTable(view: TableView, subject: Subject, { net, to }: Options): v
     terminalLog.warn(`${id} keeps only ${filter}: with no requests, a fill has only what its report says.${ties}`);
   }
   for (const omission of omissionsOf(view)) terminalLog.warn(omission);
+  if (view.terms.length === 0) terminalLog.warn(`${id} has committed nothing yet. See \`ember-warehouse status\`.`);
   const through = completeThrough(view);
   if (to !== undefined && through && millisecondOf(through) < to) {
     say(`${id} is loaded through ${through} UTC, so more of this period may follow.`);

@@ -13,7 +13,9 @@ h2 { margin: 0; font-size: 16px; }
 .good { background: #dcf1ed; color: var(--good); }
 .bad { background: #fbe3e6; color: var(--bad); }
 dl, main { display: grid; gap: 16px; margin: 16px 0; }
-dl { grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); margin-top: 8px; }
+dl { grid-template-columns: repeat(6, 1fr); margin-top: 8px; }
+@media (max-width: 1080px) { dl { grid-template-columns: repeat(3, 1fr); } }
+@media (max-width: 560px) { dl { grid-template-columns: repeat(2, 1fr); } }
 main { grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr)); }
 dl div, section { min-width: 0; padding: 14px 18px; background: #fff; border: 1px solid var(--line); border-radius: 10px; }
 dt { color: var(--soft); font-size: 12.5px; }
@@ -38,6 +40,10 @@ export const DRAWING = `
 const PALETTE = ['#3b73d1', '#ee8434', '#2a9d8f', '#9163cb', '#d1495b', '#d9ae1e', '#41b6dd', '#7f5539'];
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 const shorten = (text, length) => (text.length > length ? text.slice(0, length - 1) + '…' : text);
+function inTwoLines(text) {
+  const cut = text.length > 22 ? text.lastIndexOf(' ', 22) : -1;
+  return cut > 0 ? [text.slice(0, cut), shorten(text.slice(cut + 1), 22)] : shorten(text, 22);
+}
 Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
 Chart.defaults.font.size = 11;
 Chart.defaults.color = '#5d6877';
@@ -48,7 +54,10 @@ for (const canvas of document.querySelectorAll('canvas[data-chart]')) {
   const areCounts = series.every(({ exact }) => !exact);
   const names = {
     grid: { display: false },
-    ticks: { autoSkip: kind === 'lines', maxTicksLimit: 20, callback: (index) => shorten(labels[index], isSideways ? 26 : 12) },
+    ticks: {
+      ...(kind === 'lines' ? { maxRotation: 0, autoSkipPadding: 16 } : { autoSkip: false }),
+      callback: (index) => (isSideways && labels.length <= 10 ? inTwoLines(labels[index]) : shorten(labels[index], 22)),
+    },
   };
   const amounts = {
     beginAtZero: true,

@@ -8,7 +8,8 @@ import { fromLines, toLines } from '../../support/messages.js';
 const SHAPE = { terms: 1000, messagesPerSecond: 0.05, startMs: Date.UTC(2022, 10, 7, 23) };
 
 function* linesOf(seed, messagesPerTerm) {
-  for (const chunk of sampleJournal({ seed, messages: messagesPerTerm * SHAPE.terms, ...SHAPE })) yield* fromLines(chunk);
+  for (const chunk of sampleJournal({ seed, messages: messagesPerTerm * SHAPE.terms, ...SHAPE }))
+    yield* fromLines(chunk);
 }
 
 /** A folder to which whole files are added. */
