@@ -42,6 +42,8 @@ export const hiveOnGlue = ({ glue, s3 = glue, icebergCatalog = undefined }) => (
   'hive.metastore': 'glue',
   'hive.security': 'allow-all',
   'hive.partition-projection-enabled': true,
+  // moto has no column statistics, and Trino would retry for a minute.
+  'hive.table-statistics-enabled': false,
   // moto would give every partition once for each segment.
   'hive.metastore.glue.partitions-segments': 1,
   ...(icebergCatalog && { 'hive.iceberg-catalog-name': icebergCatalog }),
