@@ -1,5 +1,5 @@
 import { FRAME_VERSION } from '../frames/frame.js';
-import { type Checkpoint, logStart, termState, termsOf } from '../loader/checkpoint.js';
+import { type Checkpoint, termState, termsOf } from '../loader/checkpoint.js';
 import { listCheckpoints } from '../loader/registry.js';
 import { mergeRanges } from '../model/ranges.js';
 import { type Clock, hasElapsed } from '../runtime/clock.js';
@@ -9,7 +9,7 @@ import type { Store } from '../store/store.js';
 import { keepLateData, listLateFrames } from './late-data.js';
 import { PROGRESS_KEY, type Progress, type TermProgress } from './progress.js';
 import { KEPT_REJECTS, parseStagedFrame, STAGING, type StagedFrame } from './staged-frames.js';
-import { surveyTerm } from './survey.js';
+import { surveyTerm, sweepableThrough } from './survey.js';
 
 /** An unchanged progress is written again this often, so that its age shows that housekeeping runs. */
 const REPUBLISH_MS = 30_000;
@@ -87,8 +87,7 @@ export async function keepHouse({ state, clock, log }: { state: Store; clock: Cl
     const gaps = mergeRanges(checkpoints.flatMap((checkpoint) => termState(checkpoint, term).gaps));
     const unchecked = frames.filter(({ key }) => !keptNames.has(key.slice(key.lastIndexOf('/'))));
     lateFrames.push(...(await keepLateData(state, unchecked, gaps, log)));
-    // With no loader registered yet, everything waits for the first.
-    const neededAfter = checkpoints.length > 0 ? Math.min(...checkpoints.map((each) => logStart(each, term))) : -1;
+    const neededAfter = sweepableThrough(term, checkpoints, frames);
     unneeded.push(frames.filter(({ last }) => last <= neededAfter));
   }
   const progress = progressOf(inventory, clock.now());

@@ -7,11 +7,36 @@ import type { StagedFrame } from './staged-frames.js';
 
 const highest = (numbers: readonly number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
 
-/** The writer that we took over from had gone on to a later term, so this one's journal is gone and is not needed. */
-function endedBeforeAdoption(checkpoint: Checkpoint, term: number): boolean {
+/** The highest record that a forwarder is known to have sent, whether or not its frame is swept. */
+function forwardedThrough(term: number, checkpoints: readonly Checkpoint[], frames: readonly StagedFrame[]): number {
+  const loaded = checkpoints
+    .map((checkpoint) => termState(checkpoint, term))
+    .map(({ last, adoptedThrough = 0 }) => (last && last.sequence > adoptedThrough ? last.sequence : 0));
+  return highest([...loaded, ...frames.map(({ kind, last }) => (kind === 'data' ? last : 0))]);
+}
+
+/**
+ * The writer that we took over from had gone on to a later term, so this one's journal is gone and is not needed:
+ * unless more of it has been forwarded since.
+ */
+function endedBeforeAdoption(checkpoint: Checkpoint, term: number, forwarded: number): boolean {
   const { position, adoptedThrough } = termState(checkpoint, term);
   const isAdopted = (each: number) => termState(checkpoint, each).adoptedThrough !== undefined;
-  return position === adoptedThrough && termsOf(checkpoint).some((each) => each > term && isAdopted(each));
+  if (position !== adoptedThrough || forwarded > position) return false;
+  return termsOf(checkpoint).some((each) => each > term && isAdopted(each));
+}
+
+/** No loader needs the frames that end at or before this. One that does not ask for a term's log does not hold it. */
+export function sweepableThrough(
+  term: number,
+  checkpoints: readonly Checkpoint[],
+  frames: readonly StagedFrame[],
+): number {
+  // With no loader registered yet, everything waits for the first.
+  if (checkpoints.length === 0) return -1;
+  const forwarded = forwardedThrough(term, checkpoints, frames);
+  const holders = checkpoints.filter((checkpoint) => !endedBeforeAdoption(checkpoint, term, forwarded));
+  return Math.min(...holders.map((checkpoint) => logStart(checkpoint, term)));
 }
 
 /** Follows one loader's chain to `staged`, stepping over each hole that it meets. */
@@ -39,8 +64,7 @@ function surveyLoader(
     reach: state.plan && reach < state.plan.last ? Math.min(reach, state.position) : reach,
     waitingSinceMs,
   };
-  // Records that a forwarder has sent show that the journal is not gone, even after they are swept.
-  if (forwarded <= state.position && endedBeforeAdoption(checkpoint, term)) {
+  if (endedBeforeAdoption(checkpoint, term, forwarded)) {
     return { loader: { ...loader, reach: state.position }, missing: [] };
   }
   return { loader, missing: holes.filter((hole) => !isBridged(hole)) };
@@ -80,10 +104,7 @@ export function surveyTerm(
     first && last ? subtractRanges([{ after: first.sequence - 1, last: last.sequence }], gaps) : [],
   );
   const gaps = mergeRanges(states.flatMap((state) => state.gaps));
-  const forwarded = highest([
-    ...data.map(({ last }) => last),
-    ...states.map(({ last, adoptedThrough = 0 }) => (last && last.sequence > adoptedThrough ? last.sequence : 0)),
-  ]);
+  const forwarded = forwardedThrough(term, checkpoints, frames);
   const surveys = checkpoints.map((checkpoint) => surveyLoader(checkpoint, term, frames, { staged, forwarded }));
   return {
     term,

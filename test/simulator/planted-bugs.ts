@@ -32,9 +32,9 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
     'mergeRanges([...missing, ',
   ]),
   'sweep-early': bug(1, /^Invariant 3: .* was swept/, [
-    'staging/housekeeping.ts',
-    'Math.min(...checkpoints.map(',
-    'Math.max(...checkpoints.map(',
+    'staging/survey.ts',
+    'Math.min(...holders.map(',
+    'Math.max(...holders.map(',
   ]),
   'ignore-a-checkpoint-conflict': bug(63, /^Invariant 1/, [
     'loader/checkpoint.ts',

@@ -40,6 +40,7 @@ test.each([
   [17, "a loader that started 'now' moved its start when it was removed and added again"],
   [42, 'an Iceberg loader that had lost its checkpoint never asked for the end of an old term'],
   [117, 'a good record between two replays was rejected'],
+  [758, 'an adopted orders loader held frames of an old term whose log it never asked for'],
   [3591, 'a batch reported success while its records waited in a held-up plan'],
 ])('seed %i passes, where %s', async (seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();

@@ -136,3 +136,13 @@ test('an adopted loader asks for the rest of an old term that another has loaded
   for (const term of [TERM, TERM + 1]) await checkpoint.updateTerm(term, { position: 6, adoptedThrough: 6 });
   expect((await warehouse.keepHouse()).terms[0].missing).toEqual([{ after: 6, last: 9 }]);
 });
+
+test('an adopted orders loader does not hold frames of an old term whose log it does not ask for', async () => {
+  const warehouse = new MemoryWarehouse();
+  await warehouse.addLoader('orders');
+  const checkpoint = await CheckpointFile.open(warehouse.state, 'orders-json');
+  for (const term of [TERM, TERM + 1]) await checkpoint.updateTerm(term, { position: 6, adoptedThrough: 6 });
+  await warehouse.stage(linesFrom(4, 6));
+  expect((await warehouse.keepHouse()).terms[0].missing).toEqual([]);
+  expect(warehouse.state.keys('staging/')).toEqual([]);
+});
