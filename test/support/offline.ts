@@ -1,25 +1,7 @@
-// Keeps every test, and every process that one starts, away from real AWS and from the user's own files.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+// Runs before every test file.
+import { rmSync } from 'node:fs';
 import { afterAll } from 'vitest';
+import { isolateEnvironment } from './isolation.js';
 
-const home = mkdtempSync(join(tmpdir(), 'ember-test-'));
+const home = isolateEnvironment();
 afterAll(() => rmSync(home, { recursive: true, force: true }));
-
-for (const name of Object.keys(process.env)) {
-  if (/^(AWS|VAULT|EMBER|CDK)_/.test(name) && name !== 'EMBER_WAREHOUSE_SERVERS') delete process.env[name];
-}
-Object.assign(process.env, {
-  AWS_EC2_METADATA_DISABLED: 'true',
-  AWS_ACCESS_KEY_ID: 'test',
-  AWS_SECRET_ACCESS_KEY: 'test',
-  AWS_REGION: 'us-east-1',
-  AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
-  AWS_CONFIG_FILE: join(home, 'no-config'),
-  AWS_SHARED_CREDENTIALS_FILE: join(home, 'no-credentials'),
-  CDK_DISABLE_CLI_TELEMETRY: 'true',
-  CDK_DISABLE_VERSION_CHECK: 'true',
-  XDG_STATE_HOME: join(home, 'state'),
-  EMBER_TEST_FOLDER: home,
-});

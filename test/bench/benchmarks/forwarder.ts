@@ -1,0 +1,48 @@
+import { strict as assert } from 'node:assert';
+import { unpackRecords } from '../../../lib/frames/data-frames.js';
+import { parseFrame } from '../../../lib/frames/frame.js';
+import { systemClock as clock } from '../../../lib/runtime/clock.js';
+import { silentLog as log } from '../../../lib/runtime/log.js';
+import { keepHouse } from '../../../lib/staging/housekeeping.js';
+import { ingest } from '../../../lib/staging/ingest.js';
+import { WAREHOUSE, withCloud } from '../cloud.js';
+import { FORWARDER, measure } from '../processes.js';
+import { count, type Report, times } from '../report.js';
+import { MESSAGES, sample } from '../sample.js';
+
+const HOUSEKEEPING_MS = 200;
+
+/** With no loader registered, the forwarder is done once the progress shows everything staged. */
+const forwardSample = (file: string) =>
+  withCloud(async (cloud) => {
+    const { state } = cloud;
+    const records: Buffer[] = [];
+    cloud.onRecord = (bytes) => {
+      records.push(bytes);
+      return ingest(state, bytes, clock);
+    };
+    await keepHouse({ state, clock, log });
+    const housekeeping = setInterval(() => keepHouse({ state, clock, log }), HOUSEKEEPING_MS);
+    const args = [file, '--warehouse', WAREHOUSE, '--stream', 'journal'];
+    return { records, usage: await measure(FORWARDER, args).finally(() => clearInterval(housekeeping)) };
+  });
+
+export async function forwarder(report: Report): Promise<void> {
+  const { file } = await sample();
+  const { records, usage } = await forwardSample(file);
+  let sent = 0;
+  for (const frame of records.map(parseFrame)) {
+    if (frame.kind === 'data') sent += (await unpackRecords(frame)).sequences.length;
+  }
+  assert.equal(sent, MESSAGES);
+  const baseline = await measure('test/bench/programs/json-parse.mjs', [file]);
+  assert.equal(Number(baseline.stdout), MESSAGES);
+
+  report.process('`forwarder.mjs`', usage, MESSAGES);
+  report.process('A `JSON.parse` loop', baseline, MESSAGES);
+  const ratio = baseline.cpuSeconds / usage.cpuSeconds;
+  const bytes = records.reduce((sum, { length }) => sum + length, 0) / MESSAGES;
+  report.target('The forwarder', "at least 1.5× `JSON.parse`'s rate a CPU-second", times(ratio), ratio >= 1.5);
+  report.target('The forwarder', 'under 150 MB', `${count(usage.peakMegabytes)} MB`, usage.peakMegabytes < 150);
+  report.target('The stream', 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
+}

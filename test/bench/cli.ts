@@ -1,0 +1,35 @@
+import { rmSync } from 'node:fs';
+import { cpus, loadavg } from 'node:os';
+import { Argument, Command } from 'commander';
+import { isolateEnvironment } from '../support/isolation.js';
+import { forwarder } from './benchmarks/forwarder.js';
+import { handlers } from './benchmarks/handlers.js';
+import { live } from './benchmarks/live.js';
+import { iceberg, json, scale } from './benchmarks/run.js';
+import { smallCommits } from './benchmarks/small-commits.js';
+import { Report } from './report.js';
+
+const BENCHMARKS = { json, iceberg, forwarder, handlers, scale, 'small-commits': smallCommits, live };
+/** Trino must be installed first. */
+const BY_DEFAULT = Object.keys(BENCHMARKS).filter((name) => name !== 'trino');
+
+const [names] = new Command('npm run bench --')
+  .description('Measures speed and memory against their targets. It needs Linux, and 7 GB of temporary space.')
+  .addArgument(new Argument('[names...]').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT, 'all but trino'))
+  .parse().processedArgs;
+
+const folder = isolateEnvironment();
+process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+process.on('SIGINT', () => process.exit(130));
+process.setMaxListeners(0);
+
+const loadAtStart = loadavg()[0].toFixed(1);
+const report = new Report();
+for (const name of names) {
+  console.error(`${name} (at ${Math.round(process.uptime())} s)`);
+  await BENCHMARKS[name](report);
+}
+const machine = `${cpus().length} cores of ${cpus()[0].model.trim()}, Node ${process.versions.node}`;
+console.log(
+  `\n${report}\n\n${machine}. Load average ${loadAtStart} at the start. ${Math.round(process.uptime())} s in all.`,
+);

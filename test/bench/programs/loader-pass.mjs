@@ -1,0 +1,15 @@
+// One loader alone: a single pass over what is staged in a folder.
+import { defaultLoader } from '../../../dist/lib/config/settings.js';
+import { Loader } from '../../../dist/lib/loader/loader.js';
+import { systemClock as clock } from '../../../dist/lib/runtime/clock.js';
+import { tuneHeapForStreaming } from '../../../dist/lib/runtime/heap.js';
+import { silentLog as log } from '../../../dist/lib/runtime/log.js';
+import { Warehouse } from '../../../dist/lib/warehouse/warehouse.js';
+
+const [location, tableName, format] = process.argv.slice(2);
+tuneHeapForStreaming();
+const settings = defaultLoader(tableName, format);
+const warehouse = await Warehouse.at(location, log);
+const table = await warehouse.openTable(settings);
+await new Loader({ state: warehouse.state, table, settings, clock, log }).pass();
+await table.close();
