@@ -1,7 +1,7 @@
 import type { Commit } from '../formats/table.js';
 import { type Anchor, anchorAt } from '../model/anchor.js';
 import type { Range } from '../model/ranges.js';
-import type { RecordBatch } from '../model/records.js';
+import { type RecordBatch, recordsBetween } from '../model/records.js';
 import type { TermFacts } from './checkpoint.js';
 import { type TakenRows, timestampAt } from './message-rows.js';
 import type { RowGroups } from './row-groups.js';
@@ -22,8 +22,8 @@ export class Draft {
   private journalBytes = 0;
   private frames = 0;
   private firstRecord: Anchor | undefined;
-  private lastRecord: Anchor | undefined;
-  private lastTime: string | undefined;
+  /** It is hashed only for the commit. */
+  private lastRecord: RecordBatch | undefined;
 
   constructor(
     readonly after: number,
@@ -52,8 +52,7 @@ export class Draft {
     this.records += records;
     this.journalBytes += batch.ends[records - 1]!;
     this.firstRecord ??= anchorAt(batch, 0);
-    this.lastRecord = anchorAt(batch, records - 1);
-    this.lastTime = timestampAt(batch, records - 1);
+    this.lastRecord = recordsBetween(batch, batch.sequences[records - 1]! - 1, batch.sequences[records - 1]!);
     await this.groups.add(lines);
   }
 
@@ -71,9 +70,9 @@ export class Draft {
     const isFirst = !before.first || this.firstRecord!.sequence <= before.first.sequence;
     return {
       first: isFirst ? this.firstRecord : before.first,
-      last: this.lastRecord,
+      last: anchorAt(this.lastRecord, 0),
       records: isFirst ? this.records : before.records && before.records + this.records,
-      completeThrough: this.lastTime,
+      completeThrough: timestampAt(this.lastRecord, 0),
     };
   }
 }

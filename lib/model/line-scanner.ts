@@ -93,6 +93,11 @@ export class LineScanner {
     return this.lineEnd(end);
   }
 
+  /** For a line whose end is known: finds the values up to and including `lastField`, or throws. */
+  expectHead(start: number, lastField: number): void {
+    if (this.scanFields(start, lastField + 1) === NO_MATCH) throw malformedLine(start);
+  }
+
   /** Like `scan`, but finds only the values up to and including `lastField`, and does not check the rest. */
   scanThrough(start: number, lastField: number): number {
     const end = this.scanFields(start, lastField + 1);
@@ -102,7 +107,7 @@ export class LineScanner {
   /** For lines that were checked before: throws where `scan` or `scanThrough` would give `NO_MATCH`. */
   expect(start: number, lastField?: number): number {
     const next = lastField === undefined ? this.scan(start) : this.scanThrough(start, lastField);
-    if (next === NO_MATCH) throw new MalformedLineError(`The line at byte ${start} is not in Ember's JSON layout.`);
+    if (next === NO_MATCH) throw malformedLine(start);
     return next;
   }
 
@@ -162,6 +167,9 @@ export class LineScanner {
     return at;
   }
 }
+
+const malformedLine = (start: number) =>
+  new MalformedLineError(`The line at byte ${start} is not in Ember's JSON layout.`);
 
 function isAbsentInt(view: DataView, start: number, lastWordStart: number): boolean {
   return (

@@ -39,10 +39,11 @@ export class Message {
   /** Moves to the line between two offsets of the scanner's buffer. */
   read(start: number, end: number): MessageType | undefined {
     const { scanner } = this;
-    scanner.expect(start, MESSAGE.Type);
+    scanner.expectHead(start, MESSAGE.Type);
     const type = messageTypeAt(scanner.bytes, scanner.starts[MESSAGE.Type]!, scanner.ends[MESSAGE.Type]!);
     if (type === undefined) return undefined;
-    scanner.expect(start, SHALLOW_TYPES.has(type) ? MESSAGE.ExternalOrderId : undefined);
+    if (SHALLOW_TYPES.has(type)) scanner.expectHead(start, MESSAGE.ExternalOrderId);
+    else scanner.expect(start);
     this.isRequest = isRequest(type);
     if (this.scratch.length < end - start) this.scratch = Buffer.allocUnsafeSlow(2 * (end - start));
     return type;

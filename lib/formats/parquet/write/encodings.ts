@@ -35,32 +35,35 @@ function packBits(
   if (pendingBits > 0) zeroed[at] = pending;
 }
 
+function runEnd(values: Int32Array | Uint8Array, from: number): number {
+  let end = from + 1;
+  while (end < values.length && values[end] === values[from]) end++;
+  return end;
+}
+
+/** Where a bit-packed run ends: at the first group that begins a long repeat. */
+function packedEnd(values: Int32Array | Uint8Array, from: number): number {
+  const limit = Math.min(from + MAX_PACKED_RUN, values.length);
+  let end = from;
+  while (end < limit && runEnd(values, end) - end < MIN_REPEATED_RUN) end += GROUP;
+  return Math.min(end, limit);
+}
+
 /** Parquet's mix of repeated and bit-packed runs, for levels and dictionary indexes. */
 export function encodeRuns(values: Int32Array | Uint8Array, width: number): Buffer {
-  const count = values.length;
-  const output = Buffer.alloc(Math.ceil(count / GROUP) * (width + 1) + 8);
+  const output = Buffer.alloc(Math.ceil(values.length / GROUP) * (width + 1) + 8);
   let length = 0;
-  let packedFrom = 0;
-  const packThrough = (end: number): void => {
-    const groups = (end - packedFrom + GROUP - 1) >>> 3;
-    if (groups === 0) return;
-    output[length++] = (groups << 1) | 1;
-    packBits(values, packedFrom, end, width, output, length);
-    length += groups * width;
-    packedFrom = end;
-  };
-  for (let at = 0; at < count; ) {
-    const value = values[at]!;
-    let runEnd = at + 1;
-    while (runEnd < count && values[runEnd] === value) runEnd++;
-    if (runEnd - at >= MIN_REPEATED_RUN) {
-      packThrough(at);
-      for (const byte of varint(2 * (runEnd - at))) output[length++] = byte;
-      length = output.writeUIntLE(value, length, Math.ceil(width / 8));
-      at = packedFrom = runEnd;
+  for (let from = 0, end = 0; from < values.length; from = end) {
+    end = packedEnd(values, from);
+    if (end > from) {
+      const groups = (end - from + GROUP - 1) >>> 3;
+      output[length++] = (groups << 1) | 1;
+      packBits(values, from, end, width, output, length);
+      length += groups * width;
     } else {
-      at = Math.min(at + GROUP, count);
-      if (at === count || at - packedFrom === MAX_PACKED_RUN) packThrough(at);
+      end = runEnd(values, from);
+      for (const byte of varint(2 * (end - from))) output[length++] = byte;
+      for (let bit = 0; bit < width; bit += 8) output[length++] = values[from]! >>> bit;
     }
   }
   return output.subarray(0, length);
