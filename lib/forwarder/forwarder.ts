@@ -17,6 +17,7 @@ import { SentWindow } from './window.js';
 
 export const DEFAULT_TIMEOUT_MS = 15 * 60_000;
 const MIB = 1024 * 1024;
+export const FRAME_BYTES = 1.5 * MIB;
 /** With nothing under way, the progress is read this many times less often. */
 const QUIET_POLL_FACTOR = 5;
 
@@ -29,7 +30,7 @@ export async function forward(options: ForwardOptions): Promise<ForwardSummary> 
     ...options,
     maxGap: options.maxGap ?? DEFAULT_MAX_GAP,
     acceptGap: options.acceptGap ?? false,
-    frameBytes: options.frameBytes ?? 1.5 * MIB,
+    frameBytes: options.frameBytes ?? FRAME_BYTES,
     timing: { ...STREAM_TIMING, ...options.timing },
     warnAtTimes: occasionalWarnings(options.log, options.clock),
   };
@@ -100,7 +101,7 @@ class Forwarder {
   private async read(): Promise<'read' | 'idle' | 'blocked'> {
     if (this.isInputDone) return 'blocked';
     if (!this.context.signal?.aborted) {
-      if (this.outbox.isFull || this.window.isFull) return 'blocked';
+      if (this.outbox.isFull || this.window.isFull || this.context.handover?.isFull()) return 'blocked';
       try {
         const outcome = await this.reader.step();
         if (outcome !== 'ended') return outcome;

@@ -44,10 +44,11 @@ export class InputReader {
   constructor(private readonly parts: ForwarderParts) {
     const { context, outbox, window } = parts;
     const { journal, follow, maxGap } = context;
-    this.packer = new Packer(context, (frame) => {
+    const send = (frame: Frame) => {
       if (isLink(frame)) window.add(frame);
       outbox.sendInTurn(frame);
-    });
+    };
+    this.packer = new Packer(context, send, context.handover);
     this.earlier = new EarlierRecords(journal, maxGap, (term, sequence) => this.findSentFrame(term, sequence));
     const events = journal.read({
       follow,

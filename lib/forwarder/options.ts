@@ -1,4 +1,6 @@
+import type { Frame } from '../frames/frame.js';
 import type { Journal } from '../journal/journal.js';
+import type { RecordBatch } from '../model/records.js';
 import type { Clock, Random } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Progress } from '../staging/progress.js';
@@ -10,6 +12,8 @@ export interface ForwarderTiming {
   readonly idleMs: number;
   /** How long a record may wait for its frame to fill. */
   readonly lingerMs: number;
+  /** Between requests to the stream, which cost about as much CPU each as a thousand records. */
+  readonly gatherMs: number;
   /** Between reads of the progress, and the same once the input has ended. */
   readonly pollMs: number;
   readonly finalPollMs: number;
@@ -23,6 +27,7 @@ export interface ForwarderTiming {
 export const STREAM_TIMING: ForwarderTiming = {
   idleMs: 100,
   lingerMs: 500,
+  gatherMs: 100,
   pollMs: 1_000,
   finalPollMs: 500,
   resendAfterMs: 30_000,
@@ -57,6 +62,8 @@ export interface ForwardOptions extends Partial<GapRules> {
   readonly frameBytes?: number;
   /** How many bytes of sent frames stay in memory. */
   readonly windowBytes?: number;
+  /** For a receiver in this process: it is offered each data frame's records, and reading waits while it is full. */
+  readonly handover?: { offer(frame: Frame, batch: RecordBatch): void; isFull(): boolean };
   readonly onStatus?: (status: ForwardStatus) => void;
 }
 

@@ -96,7 +96,7 @@ export class Outbox {
   }
 
   private async sendAll(): Promise<void> {
-    const { clock, random } = this.context;
+    const { clock, random, timing } = this.context;
     // Frames that are added together then go in one request.
     await Promise.resolve();
     try {
@@ -106,6 +106,7 @@ export class Outbox {
         this.ready = [...refused, ...this.ready.slice(request.length)];
         retryMs = refused.length < request.length ? RETRY_MS.first : Math.min(retryMs * 2, RETRY_MS.longest);
         if (refused.length > 0) await clock.sleep(retryMs * (0.5 + random() / 2), this.closing.signal);
+        else if (timing.gatherMs > 0 && !this.isBusy) await clock.sleep(timing.gatherMs, this.closing.signal);
       }
       this.sending = undefined;
     } catch (error) {

@@ -33,11 +33,13 @@ export class Packer {
   private rejects: RejectedLine[] = [];
   private rejectedBytes = 0;
   private openedAtMs: number | undefined;
+  private scratch = Buffer.alloc(0);
   private packing: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly context: ForwarderContext,
     private readonly onFrame: (frame: Frame) => void,
+    private readonly handover?: ForwarderContext['handover'],
   ) {}
 
   async addRecords(batch: RecordBatch, after: number): Promise<void> {
@@ -94,9 +96,24 @@ export class Packer {
     await this.packing;
     this.packing = (async () => {
       if (rejects.length > 0) (await packRejects(rejects)).forEach(this.onFrame);
-      if (batches.length > 0) (await packRecords(joinBatches(batches), after)).forEach(this.onFrame);
+      if (batches.length > 0) await this.packBatches(batches, after);
     })();
     // A failure is thrown by the next call.
     this.packing.catch(() => {});
+  }
+
+  private async packBatches(batches: readonly RecordBatch[], after: number): Promise<void> {
+    const { handover } = this;
+    const batch = joinBatches(batches, handover ? undefined : (bytes) => this.scratchOf(bytes));
+    for (const frame of await packRecords(batch, after)) {
+      handover?.offer(frame, recordsBetween(batch, frame.after, frame.last)!);
+      this.onFrame(frame);
+    }
+  }
+
+  /** Lines that nobody keeps are joined in the same memory each time, which halves what the collector must free. */
+  private scratchOf(bytes: number): Buffer {
+    if (this.scratch.length < bytes) this.scratch = Buffer.allocUnsafe(2 * bytes);
+    return this.scratch.subarray(0, bytes);
   }
 }

@@ -1,5 +1,6 @@
 import type { LoaderSettings } from '../config/settings.js';
 import type { Table } from '../formats/table.js';
+import type { RecordBatch } from '../model/records.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
@@ -10,6 +11,8 @@ export interface LoaderContext {
   readonly settings: LoaderSettings;
   readonly clock: Clock;
   readonly log: Log;
+  /** The records of the staged frame with this key, if this process has them already. */
+  readonly recordsAtHand?: (key: string) => RecordBatch | undefined;
 }
 
 export interface PassResult {

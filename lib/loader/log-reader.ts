@@ -2,13 +2,13 @@ import { MalformedLineError } from '../errors.js';
 import { DamagedFrameError } from '../frames/frame.js';
 import { describeRange, type Range } from '../model/ranges.js';
 import type { RecordBatch } from '../model/records.js';
-import type { Log } from '../runtime/log.js';
 import { followChain, type Link } from '../staging/chain.js';
 import { quarantineFrame } from '../staging/rejected.js';
 import { openStagedFrame, parseStagedFrame, type StagedFrame, termFolder } from '../staging/staged-frames.js';
 import { padded } from '../state/documents.js';
 import type { Store } from '../store/store.js';
 import { SupersededError } from './checkpoint.js';
+import type { LoaderContext } from './context.js';
 
 /** About one page of a listing, so that a long backlog makes no single step dearer. */
 const FRAMES_PER_LISTING = 990;
@@ -57,25 +57,28 @@ export class LogReader {
   private readonly batches = new Map<number, Promise<RecordBatch | undefined>>();
 
   constructor(
-    private readonly state: Store,
+    private readonly context: LoaderContext,
     private readonly links: readonly Link[],
-    private readonly log: Log,
   ) {}
 
   /** Gives `use` the whole frame of a link, or nothing for a gap. A frame that cannot be used is set aside. */
   async read(index: number, use: (batch: RecordBatch | undefined) => Promise<void>): Promise<void> {
     const link = this.links[index]!;
-    for (let next = index; next <= index + FETCH_AHEAD; next++) this.body(next);
-    this.batch(index + 1);
+    const { state, log, recordsAtHand } = this.context;
+    const atHand = link.kind === 'data' ? recordsAtHand?.(link.frame.key) : undefined;
+    if (!atHand) {
+      for (let next = index; next <= index + FETCH_AHEAD; next++) this.body(next);
+      this.batch(index + 1);
+    }
     try {
-      await use(await this.batch(index));
+      await use(atHand ?? (await this.batch(index)));
     } catch (error) {
       if (link.kind !== 'data' || !(error instanceof DamagedFrameError || error instanceof MalformedLineError)) {
         throw error;
       }
       const { frame } = link;
-      this.log.warn(`Term ${frame.term}: the frame for ${describeRange(frame)} was set aside: ${error.message}`);
-      await quarantineFrame(this.state, frame, (await this.body(index))!);
+      log.warn(`Term ${frame.term}: the frame for ${describeRange(frame)} was set aside: ${error.message}`);
+      await quarantineFrame(state, frame, (await this.body(index))!);
       throw new SupersededError();
     } finally {
       this.bodies.delete(index);
@@ -95,7 +98,7 @@ export class LogReader {
 
   private async fetch(link: Link | undefined): Promise<Buffer | undefined> {
     if (link?.kind !== 'data') return undefined;
-    const stored = await this.state.get(link.frame.key);
+    const stored = await this.context.state.get(link.frame.key);
     // It was swept, so another pass has committed it.
     if (!stored) throw new SupersededError();
     return stored.body;

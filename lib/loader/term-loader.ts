@@ -88,7 +88,7 @@ export class TermLoader {
 
   /** False if the pass ran out of time. */
   private async follow(links: readonly Link[], pass: TermPass): Promise<boolean> {
-    const reader = new LogReader(this.context.state, links, this.context.log);
+    const reader = new LogReader(this.context, links);
     let isStopped = false;
     for (let index = 0; index < links.length && !isStopped; index++) {
       const link = links[index]!;

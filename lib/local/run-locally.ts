@@ -10,12 +10,20 @@ import { startPatiently } from '../runtime/outages.js';
 import { keepHouse } from '../staging/housekeeping.js';
 import { ingest } from '../staging/ingest.js';
 import type { Store } from '../store/store.js';
+import { Handover } from './handover.js';
 import { LoaderTask, type LoaderTotals } from './loader-task.js';
 
 /** A direct call loses nothing and takes no time, so there is little to wait for. */
-export const DIRECT_TIMING = { lingerMs: 200, pollMs: 500, finalPollMs: 40, resendAfterMs: 500, stopWithinMs: 60_000 };
+export const DIRECT_TIMING = {
+  lingerMs: 200,
+  gatherMs: 0,
+  pollMs: 500,
+  finalPollMs: 40,
+  resendAfterMs: 500,
+  stopWithinMs: 60_000,
+};
 
-export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders'> {
+export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders' | 'handover'> {
   readonly state: Store;
   readonly loaders: readonly { readonly settings: LoaderSettings; readonly table: Table }[];
 }
@@ -27,7 +35,12 @@ export interface LocalSummary extends ForwardSummary {
 /** The whole pipeline in one process: the same forwarder, ingest and loaders, with a call in place of Kinesis. */
 export async function runLocally({ state, loaders, ...options }: LocalOptions): Promise<LocalSummary> {
   const { clock, log } = options;
-  const tasks = loaders.map((loader) => new LoaderTask({ ...loader, state, clock, log }));
+  const awaitedLoaders = loaders.map(({ settings }) => settings.id);
+  const handover = new Handover(awaitedLoaders, clock);
+  const tasks = loaders.map(({ settings, table }) => {
+    const recordsAtHand = (key: string) => handover.take(settings.id, key);
+    return new LoaderTask({ settings, table, state, clock, log, recordsAtHand });
+  });
   await startPatiently(options, async () => {
     for (const { settings, table } of loaders)
       await assertAdopted(await registerLoader({ state, table, settings }), table);
@@ -61,12 +74,13 @@ export async function runLocally({ state, loaders, ...options }: LocalOptions): 
     return Promise.all(running);
   };
 
-  const awaitedLoaders = loaders.map(({ settings }) => settings.id);
   const timing = { ...DIRECT_TIMING, ...options.timing };
-  const summary = await forward({ ...options, stream, readProgress, awaitedLoaders, timing }).catch(async (error) => {
-    await stopLoaders('cancelled');
-    throw error;
-  });
+  const summary = await forward({ ...options, stream, readProgress, awaitedLoaders, handover, timing }).catch(
+    async (error) => {
+      await stopLoaders('cancelled');
+      throw error;
+    },
+  );
   await stopLoaders(summary.complete ? 'finishing' : 'cancelled');
   throwIfFailed();
   if (summary.complete) await keepHouse({ state, clock, log });
