@@ -42,6 +42,12 @@ await build({
   entryPoints: ['bin/forwarder.ts'],
   outfile: 'dist/forwarder.mjs',
   // Only loading imports these, and only when it begins. They lead to Parquet, Iceberg, Glue and PostgreSQL.
-  external: ['*/open-iceberg.js', '*/parquet-format.js', '*/loader-checks.js', '*/glue-partitions.js', '*/client-glue'],
+  external: [
+    '*/open-iceberg.js',
+    '*/parquet-format.js',
+    '*/loader-checks.js',
+    '*/glue-partitions.js',
+    '*/stack-tables.js',
+  ],
   define: { PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version) },
 });

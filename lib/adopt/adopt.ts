@@ -1,7 +1,6 @@
-import type { LoaderSettings } from '../config/settings.js';
-import type { Table } from '../formats/table.js';
 import { bookKey } from '../loader/books.js';
 import { CheckpointFile, termState, UNTOUCHED_TERM } from '../loader/checkpoint.js';
+import type { LoaderTable } from '../loader/context.js';
 import { assertSameTable, registerLoader, untilNotSuperseded } from '../loader/registry.js';
 import { TABLES } from '../model/columns.js';
 import type { OrderBook } from '../orders/order-book.js';
@@ -15,7 +14,7 @@ import { type FoundTerm, surveyTable } from './survey-table.js';
 export interface AdoptOptions {
   readonly state: Store;
   /** JSON or Parquet. */
-  readonly loaders: readonly { readonly settings: LoaderSettings; readonly table: Table }[];
+  readonly loaders: readonly LoaderTable[];
   readonly dryRun: boolean;
   readonly clock: Clock;
   readonly log: Log;
@@ -30,9 +29,7 @@ export interface AdoptedTerm extends Omit<FoundTerm, 'last'> {
   readonly openOrders?: number;
 }
 
-interface Surveyed {
-  readonly settings: LoaderSettings;
-  readonly table: Table;
+interface Surveyed extends LoaderTable {
   readonly terms: readonly FoundTerm[];
 }
 

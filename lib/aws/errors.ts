@@ -97,3 +97,10 @@ export async function callAws<T>(call: AwsCall, send: () => Promise<T>): Promise
     throw explainAwsError(error, call);
   }
 }
+
+/** For `catch`: gives `undefined` for the one refusal that is an answer, and throws any other. */
+export const expecting =
+  (name: string) =>
+  (error: Error): undefined => {
+    if (error.name !== name) throw error;
+  };

@@ -12,7 +12,7 @@ import { UsageError, WarehouseError } from '../errors.js';
 import type { MetadataPointer } from '../formats/iceberg/catalogs/pointer-catalog.js';
 import { normalLocation } from '../formats/iceberg/file-io.js';
 import { currentSchema, type FieldType, type TableMetadata } from '../formats/iceberg/metadata/table-metadata.js';
-import { callAws } from './errors.js';
+import { callAws, expecting } from './errors.js';
 
 export interface GlueTableSettings {
   readonly warehouse: string;
@@ -139,9 +139,7 @@ export class GlueCatalog implements MetadataPointer {
   /** Gives `undefined` for the one refusal that is an answer. */
   private async call<Reply>(action: string, expected: string, send: () => Promise<Reply>): Promise<Reply | undefined> {
     const call = { action: `glue:${action}`, resource: this.tableName, hasWorked: this.hasWorked };
-    const reply = await callAws(call, () =>
-      send().catch((error: Error) => (error.name === expected ? undefined : Promise.reject(error))),
-    );
+    const reply = await callAws(call, () => send().catch(expecting(expected)));
     this.hasWorked = true;
     return reply;
   }

@@ -25,7 +25,7 @@ import { type GlueTableSpec, tableInput } from '../glue/tables.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
-import { callAws, explainAwsError } from './errors.js';
+import { callAws, expecting, explainAwsError } from './errors.js';
 
 export interface GlueContext {
   readonly clock: Clock;
@@ -44,12 +44,11 @@ export function withoutProjection(parameters: Record<string, string> = {}): Reco
 }
 
 export async function getTable(glue: GlueClient, table: GlueTableName): Promise<Table | undefined> {
-  try {
-    return (await glue.send(new GetTableCommand({ DatabaseName: table.database, Name: table.name }))).Table;
-  } catch (error) {
-    if ((error as Error).name === 'EntityNotFoundException') return undefined;
-    throw explainAwsError(error, callOn(table, 'GetTable'));
-  }
+  const command = new GetTableCommand({ DatabaseName: table.database, Name: table.name });
+  const reply = await callAws(callOn(table, 'GetTable'), () =>
+    glue.send(command).catch(expecting('EntityNotFoundException')),
+  );
+  return reply?.Table;
 }
 
 /** Compare-and-swap: after a lost race, `change` sees the winner's table. It gives nothing to leave the table be. */

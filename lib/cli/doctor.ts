@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { Checkup, type Finding } from '../doctor/checkup.js';
-import type { Patient } from '../doctor/examine.js';
+import type { Host } from '../doctor/examine.js';
 import { type StreamOptions, streamOf } from './forward.js';
 import { openInput } from './input.js';
 import { addTargetOptions, openTarget, readTargetUnit, type TargetOptions } from './target.js';
@@ -19,7 +19,7 @@ function printFinding({ check, status, detail, remedy }: Finding): void {
   process.stdout.write(`${labelled.join('\n')}\n`);
 }
 
-async function doctor(options: Options, role: Patient['role']): Promise<void> {
+async function doctor(options: Options, role: Host['role']): Promise<void> {
   // Naming no warehouse is wrong usage, not a finding.
   if (options.config === undefined) await readTargetUnit(options);
   if ((options.warehouse ?? options.stack ?? options.config) === undefined) await openTarget(options);

@@ -1,12 +1,12 @@
 import { Argument, Command } from 'commander';
 import { UsageError } from '../errors.js';
 import type { ExportRequest, Subject } from '../export/exports.js';
-import { millisecondOf } from '../export/message-cursor.js';
-import { completeThrough, omissionsOf } from '../export/omissions.js';
 import { type Criteria, RowFilter } from '../export/row-filter.js';
 import { hasFragileId, keepTextAsText } from '../export/spreadsheet.js';
 import type { Column } from '../model/columns.js';
+import { millisecondOf } from '../model/time.js';
 import type { Row } from '../query/result.js';
+import { completeThrough, omissionsOf } from '../reading/omissions.js';
 import type { TableView } from '../reading/table-view.js';
 import { oneOf } from './arguments.js';
 import {
@@ -18,7 +18,7 @@ import {
   withTable,
 } from './selection.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { plural, printable, say, showProgress, terminalLog, writeResult } from './terminal.js';
+import { plural, printableLines, say, showProgress, terminalLog, writeResult } from './terminal.js';
 
 const OUTPUTS = ['csv', 'spreadsheet', 'json'] as const;
 /** Without it, Excel reads UTF-8 in the local code page. */
@@ -61,7 +61,7 @@ async function print(view: TableView, subject: Subject, request: ExportRequest, 
   if (options.output === 'json') {
     let count = 0;
     for await (const { lines, ends } of batches) {
-      await writeResult(process.stdout.isTTY ? lines.toString().split('\n').map(printable).join('\n') : lines);
+      await writeResult(process.stdout.isTTY ? printableLines(lines.toString()) : lines);
       count += ends.length;
     }
     return count;

@@ -1,4 +1,5 @@
 /** What `run` and `forward` share: the flags about the journal, stopping, and the report at the end. */
+
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
@@ -11,7 +12,16 @@ import { systemClock } from '../runtime/clock.js';
 import { startPatiently } from '../runtime/outages.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { countBetween, durationMs } from './arguments.js';
-import { EXIT, formatCount, plural, say, showProgress, terminalLog, writeResult } from './terminal.js';
+import {
+  callForAttention,
+  EXIT,
+  formatCount,
+  plural,
+  say,
+  showProgress,
+  terminalLog,
+  writeResult,
+} from './terminal.js';
 
 /** What a call that is under way may add to the time allowed for stopping. */
 const LAST_CALL_MS = 5_000;
@@ -163,8 +173,7 @@ export async function feedJournal<Summary extends ForwardSummary>(
   }
   const lines = options.json ? [JSON.stringify(summary)] : [describeInput(summary), ...describeOutput(summary)];
   await writeResult(`${lines.join('\n')}\n`);
-  for (const concern of summary.attention) say(`attention: ${concern}`);
-  if (summary.attention.length > 0) process.exitCode = EXIT.attention;
+  callForAttention(summary.attention);
 
   if (signal.aborted && !options.follow) say('error: Stopped before the end. Run again to go on; nothing is doubled.');
   else if (!summary.complete)

@@ -1,13 +1,13 @@
 import { Command } from 'commander';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { printable, say, writeResult } from './terminal.js';
+import { say, writeLines } from './terminal.js';
 
 async function list(options: TargetOptions): Promise<void> {
   const loaders = await (await openTarget(options)).loaders();
   const width = Math.max(...loaders.map(({ id }) => id.length));
   for (const { id, table, format, location, filter } of loaders) {
     const line = `${id.padEnd(width)}  ${table} as ${format} in ${location}${filter ? `, only ${filter}` : ''}`;
-    await writeResult(`${printable(line)}\n`);
+    await writeLines([line]);
   }
 }
 

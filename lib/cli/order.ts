@@ -1,13 +1,13 @@
 import { Command } from 'commander';
 import { UsageError, WarehouseError } from '../errors.js';
-import { completeThrough, omissionsOf } from '../export/omissions.js';
+import { completeThrough, omissionsOf } from '../reading/omissions.js';
 import type { TableView } from '../reading/table-view.js';
 import type { OrderName } from '../timeline/find-family.js';
 import type { OrderHistory } from '../timeline/order-history.js';
 import { countBetween } from './arguments.js';
 import { addFormatOption, type FormatOptions, withTable } from './selection.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { plural, printable, say, showProgress, terminalLog, writeResult } from './terminal.js';
+import { plural, printable, say, showProgress, terminalLog, writeLines } from './terminal.js';
 
 interface Options extends TargetOptions, FormatOptions {
   readonly term?: number;
@@ -18,13 +18,13 @@ async function printAsText(orders: readonly OrderHistory[]): Promise<void> {
   const { summaryLines, timelineLines } = await import('../timeline/as-text.js');
   for (const [index, order] of orders.entries()) {
     const lines = [...summaryLines(order), '', ...timelineLines(order)];
-    await writeResult(`${index > 0 ? '\n' : ''}${lines.map(printable).join('\n')}\n`);
+    await writeLines(index > 0 ? ['', ...lines] : lines);
   }
 }
 
 async function printAsJson(orders: readonly OrderHistory[]): Promise<void> {
   const { historyAsJson } = await import('../timeline/as-json.js');
-  for (const order of orders) await writeResult(`${printable(historyAsJson(order))}\n`);
+  for (const order of orders) await writeLines([historyAsJson(order)]);
 }
 
 function notFound(view: TableView, { source, id }: OrderName, lookalikes: readonly OrderName[]): WarehouseError {

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { Command, Option } from 'commander';
 import { WarehouseError } from '../errors.js';
+import { textOrBase64 } from '../staging/rejected.js';
 import type { RejectedItem, RejectedKind } from '../status/rejected-items.js';
 import { someOf } from './arguments.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { plural, printable, say, writeResult } from './terminal.js';
+import { plural, printable, printableLines, say, writeResult } from './terminal.js';
 
 interface Options extends TargetOptions {
   readonly kind?: RejectedKind[];
@@ -29,13 +30,12 @@ function asText({ kind, id, place, reason, records, mayBeCut, bytes }: RejectedI
 }
 
 function asJson({ bytes, keptAtMs, ...item }: RejectedItem): string {
-  const content = isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
-  return `${printable(JSON.stringify({ ...item, keptAt: new Date(keptAtMs), ...content }))}\n`;
+  return `${printable(JSON.stringify({ ...item, keptAt: new Date(keptAtMs), ...textOrBase64(bytes) }))}\n`;
 }
 
 function asRaw({ kind, bytes }: RejectedItem): Buffer | string {
   const whole = kind === 'lines' ? Buffer.concat([bytes, Buffer.from('\n')]) : bytes;
-  return process.stdout.isTTY ? whole.toString().split('\n').map(printable).join('\n') : whole;
+  return process.stdout.isTTY ? printableLines(whole.toString()) : whole;
 }
 
 const describeCounts = (counts: Record<RejectedKind, number>, kinds: readonly RejectedKind[]): string =>

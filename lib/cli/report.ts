@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { omissionsOf } from '../export/omissions.js';
 import type { TableName } from '../model/columns.js';
 import { chooseLoader } from '../reading/choose-loader.js';
+import { omissionsOf } from '../reading/omissions.js';
 import type { Period } from '../reading/period.js';
 import type { TableView } from '../reading/table-view.js';
 import type { Report } from '../report/page.js';
@@ -15,9 +15,9 @@ import {
   periodOf,
   withTable,
 } from './selection.js';
-import { callForAttention, statusOf } from './status.js';
+import { statusOf } from './status.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { say, showProgress, terminalLog, writeResult } from './terminal.js';
+import { callForAttention, say, showProgress, terminalLog, writeResult } from './terminal.js';
 
 interface Options extends TargetOptions, PeriodOptions, FormatOptions {
   readonly output: string;
@@ -83,7 +83,7 @@ async function writeReport(options: Options): Promise<void> {
     await writeOutputFile(page(), options.output);
     say(`Wrote ${options.output}.`);
   }
-  callForAttention(status);
+  callForAttention(status.attention);
 }
 
 export function reportCommand(): Command {

@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { storageClassProblem } from '../config/storage-class.js';
-import type { LocalOptions, LocalSummary } from '../local/run-locally.js';
+import type { LoaderTable } from '../loader/context.js';
+import type { LocalSummary } from '../local/run-locally.js';
 import { countBetween, durationMs, oneOf } from './arguments.js';
 import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
 import { addLoaderChoice, chooseLoaders, type LoaderOptions } from './loader-flags.js';
@@ -26,7 +27,7 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
   const warehouse = await atStart(options, () => openTarget(options));
   const chosen = chooseLoaders(warehouse, options);
   const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
-  const loaders: LocalOptions['loaders'][number][] = [];
+  const loaders: LoaderTable[] = [];
   try {
     for (const settings of chosen) {
       loaders.push({ settings, table: await atStart(options, () => warehouse.openTable(settings)) });

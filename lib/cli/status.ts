@@ -1,9 +1,11 @@
 import { Command } from 'commander';
+import { describeSpans } from '../model/ranges.js';
+import { describeDuration, describeTime } from '../model/time.js';
 import { systemClock } from '../runtime/clock.js';
-import { describeDuration, describeSpans, describeTime, type Status, type TermStatus } from '../status/status.js';
+import type { Status, TermStatus } from '../status/status.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { EXIT, formatCount, plural, printable, say, writeResult } from './terminal.js';
+import { callForAttention, formatCount, plural, writeLines } from './terminal.js';
 
 const COLUMNS = [
   { name: 'Loader', kind: 'text' },
@@ -19,8 +21,6 @@ const DELETION_ADVICE = [
   'Run `ember-warehouse verify JOURNAL` before you delete any of the journal. A loader that is added later, and an',
   'Iceberg table that is rolled back, need those records again: `restore` gives them from an unfiltered messages table.',
 ];
-
-const writeLines = (lines: readonly string[]) => writeResult(`${lines.map(printable).join('\n')}\n`);
 
 function loaderRows({ loaders }: Status, term: number): string[][] {
   return loaders.map(({ id, filter, problem, terms }) => {
@@ -94,15 +94,10 @@ export async function statusOf(warehouse: Warehouse): Promise<Status> {
   return readStatus(warehouse, systemClock, warehouse.unit?.maxGap);
 }
 
-export function callForAttention({ attention }: Status): void {
-  for (const concern of attention) say(`attention: ${concern}`);
-  if (attention.length > 0) process.exitCode = EXIT.attention;
-}
-
 async function showStatus(options: TargetOptions & { json?: boolean }): Promise<void> {
   const status = await statusOf(await openTarget(options));
   await (options.json ? writeLines([JSON.stringify(status)]) : printStatus(status));
-  callForAttention(status);
+  callForAttention(status.attention);
 }
 
 export function statusCommand(): Command {

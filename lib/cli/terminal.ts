@@ -12,6 +12,8 @@ export function printable(text: string): string {
   );
 }
 
+export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
+
 export const formatCount = (count: number): string => count.toLocaleString('en-US');
 
 export function plural(count: number, noun: string): string {
@@ -23,12 +25,21 @@ export async function writeResult(result: string | Buffer): Promise<void> {
   if (!process.stdout.write(result)) await once(process.stdout, 'drain');
 }
 
+export const writeLines = (lines: readonly string[]): Promise<void> =>
+  writeResult(`${lines.map(printable).join('\n')}\n`);
+
 let activeBar: SingleBar | undefined;
 
 /** Writes a message to standard error. */
 export function say(message: string): void {
   const clearBar = activeBar ? '\r\x1b[K' : '';
-  process.stderr.write(`${clearBar}${message.split('\n').map(printable).join('\n')}\n`);
+  process.stderr.write(`${clearBar}${printableLines(message)}\n`);
+}
+
+/** Tells the operator of each concern. Any makes the exit status 3. */
+export function callForAttention(concerns: readonly string[]): void {
+  for (const concern of concerns) say(`attention: ${concern}`);
+  if (concerns.length > 0) process.exitCode = EXIT.attention;
 }
 
 export const terminalLog: Log = { info: say, warn: (message) => say(`warning: ${message}`) };

@@ -1,12 +1,9 @@
-import { describeRanges, type Range, subtractRanges } from '../model/ranges.js';
-import type { Evidence, Span, TermEvidence } from '../verify/evidence.js';
+import { describeRanges, describeSpans, rangesOf, subtractRanges } from '../model/ranges.js';
+import type { Evidence, TermEvidence } from '../verify/evidence.js';
 import { describeFinding } from '../verify/findings.js';
 import { formatCount, plural } from './terminal.js';
 
 const SHOWN_FINDINGS = 10;
-
-const rangesOf = (spans: readonly Span[]): Range[] => spans.map(({ first, last }) => ({ after: first - 1, last }));
-const describeSpans = (spans: readonly Span[]): string => describeRanges(rangesOf(spans));
 
 function summaryOf({ stored, journal, receipts, pending, unproven, gaps, filter }: TermEvidence): string {
   const compared = journal?.compared ?? [];

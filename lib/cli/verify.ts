@@ -1,14 +1,14 @@
 import { Command } from 'commander';
 import { FORMAT_NAMES, type FormatName, type LoaderSettings } from '../config/settings.js';
 import { UsageError } from '../errors.js';
-import type { Table } from '../formats/table.js';
+import type { LoaderTable } from '../loader/context.js';
 import type { Evidence } from '../verify/evidence.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { countBetween, someOf } from './arguments.js';
 import { openInput } from './input.js';
 import { addPeriodOptions, type PeriodOptions, periodOf } from './selection.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
-import { EXIT, plural, printable, say, showProgress, writeResult } from './terminal.js';
+import { callForAttention, EXIT, plural, showProgress, writeLines } from './terminal.js';
 import { describeEvidence } from './verify-text.js';
 
 interface Options extends TargetOptions, PeriodOptions {
@@ -50,7 +50,7 @@ async function gatherEvidence(sources: string[], options: Options, warehouse: Wa
   // With no offsets file: a seek point is the writer's word that some lines need not be read.
   const journal = hasJournal ? await openInput(sources, { term: options.term }, warehouse) : undefined;
   const { verify } = await import('../verify/verify.js');
-  const loaders: { settings: LoaderSettings; table: Table }[] = [];
+  const loaders: LoaderTable[] = [];
   const progress = showProgress('Verifying');
   try {
     for (const settings of chosen) loaders.push({ settings, table: await warehouse.openTable(settings) });
@@ -74,15 +74,14 @@ async function verifyWarehouse(sources: string[], options: Options): Promise<voi
   );
   const asked = { version: 1, warehouse: warehouse.location, verifiedAt: new Date().toISOString(), from, to };
   const lines = options.json ? [JSON.stringify({ ...asked, ...evidence })] : describeEvidence(evidence);
-  await writeResult(`${lines.map(printable).join('\n')}\n`);
+  await writeLines(lines);
 
   const ofTables = evidence.tables.flatMap(({ loader, term, attention }) =>
     attention.map((text) => `${loader}, term ${term}: ${text}.`),
   );
-  const concerns = [...evidence.attention, ...ofTables];
-  for (const concern of concerns) say(`attention: ${concern}`);
+  callForAttention([...evidence.attention, ...ofTables]);
   if (evidence.status === 'broken' || evidence.status === 'empty') process.exitCode = EXIT.failed;
-  else if (evidence.status !== 'complete' || concerns.length > 0) process.exitCode = EXIT.attention;
+  else if (evidence.status !== 'complete') process.exitCode = EXIT.attention;
 }
 
 export function verifyCommand(): Command {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { TABLE_NAMES } from '../model/columns.js';
 import { FILTER_NAMES } from '../model/message-types.js';
 import { FORMAT_NAMES, type LoaderSettings } from './settings.js';
 import { STORAGE_CLASSES } from './storage-class.js';
@@ -30,7 +31,7 @@ const iceberg = z.strictObject({
 export const loaderSettingsSchema: z.ZodType<LoaderSettings> = z
   .strictObject({
     id: z.string().regex(/^[a-z0-9][a-z0-9-]*$/, 'must be lower-case letters, digits and hyphens'),
-    table: z.enum(['messages', 'orders']),
+    table: z.enum(TABLE_NAMES),
     format: z.enum(FORMAT_NAMES),
     location: text,
     filter: z.enum(FILTER_NAMES).optional(),

@@ -1,18 +1,20 @@
 import { dirname, resolve } from 'node:path';
 import { UsageError } from '../errors.js';
+import { TABLE_NAMES } from '../model/columns.js';
 import { readHoconFile } from './hocon/files.js';
 import { Resolver } from './hocon/resolver.js';
 import { fieldAt } from './hocon/syntax.js';
 import { readLocation } from './locations.js';
+import { nearest } from './nearest.js';
 import { leadingLoader, placeLoaders, rootOf } from './place-loaders.js';
 import { ACCESS_KEYS, readAccess, withoutAbsent } from './read-access.js';
 import { type ConfiguredLoader, LOADER_KEY_ADVICE, readLoaders } from './read-loader.js';
-import { nearest, Section } from './section.js';
+import { Section } from './section.js';
 import type { UnitSettings } from './settings.js';
 
 /** These stand in for the part of Ember's `ember-default.conf` that units refer to. */
 const TEMPLATES = Object.entries({ s3: 'JSON', iceberg: 'ICEBERG' }).flatMap(([kind, format]) =>
-  ['messages', 'orders'].map((table) =>
+  TABLE_NAMES.map((table) =>
     fieldAt(['template', 'warehouse', kind, table, 'loader', 'settings', 'format'], {
       parts: [{ kind: 'quoted', text: format }],
       origin: `template.warehouse.${kind}.${table}`,

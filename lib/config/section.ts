@@ -1,16 +1,11 @@
-import { distance } from 'fastest-levenshtein';
 import type { ObjectValue, Resolver, Value } from './hocon/resolver.js';
 import { configError } from './hocon/syntax.js';
+import { nearest } from './nearest.js';
 import { secretProblem } from './secrets.js';
 import type { Secret } from './settings.js';
 import { parseCount, parseDuration } from './units-of-measure.js';
 
 const BOOLEANS = { true: true, yes: true, on: true, false: false, no: false, off: false } as const;
-
-export function nearest(word: string, candidates: readonly string[]): string | undefined {
-  const away = (candidate: string) => distance(word.toLowerCase(), candidate.toLowerCase());
-  return candidates.toSorted((a, b) => away(a) - away(b))[0];
-}
 
 /**
  * An object of the configuration, read key by key. A key that is null or empty counts as absent. Errors give the file,

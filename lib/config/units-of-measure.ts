@@ -1,6 +1,4 @@
-const SECOND_MS = 1000;
-const MINUTE_MS = 60 * SECOND_MS;
-const HOUR_MS = 60 * MINUTE_MS;
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.js';
 
 function bySpelling(units: [spellings: string, factor: number][]): ReadonlyMap<string, number> {
   return new Map(units.flatMap(([spellings, factor]) => spellings.split('|').map((unit) => [unit, factor] as const)));
@@ -10,10 +8,10 @@ const DURATION_UNITS = bySpelling([
   ['ns|nano|nanos|nanosecond|nanoseconds', 1e-6],
   ['us|micro|micros|microsecond|microseconds', 1e-3],
   ['|ms|milli|millis|millisecond|milliseconds', 1],
-  ['s|second|seconds', SECOND_MS],
+  ['s|second|seconds', 1000],
   ['m|minute|minutes', MINUTE_MS],
   ['h|hour|hours', HOUR_MS],
-  ['d|day|days', 24 * HOUR_MS],
+  ['d|day|days', DAY_MS],
 ]);
 
 const COUNT_UNITS = bySpelling([

@@ -1,6 +1,6 @@
 import { DescribeStreamSummaryCommand, KinesisClient, PutRecordsCommand } from '@aws-sdk/client-kinesis';
 import { clientConfig } from '../aws/clients.js';
-import { callAws } from '../aws/errors.js';
+import { callAws, expecting } from '../aws/errors.js';
 import type { KinesisOptions } from '../aws/kinesis-stream.js';
 import { WarehouseError } from '../errors.js';
 import { packHeartbeat } from '../frames/notices.js';
@@ -35,9 +35,9 @@ export async function checkSending({ streamName, ...access }: KinesisOptions): P
   const { bytes } = await packHeartbeat({ sentAtMs: Date.now(), following: false });
   const Records = [{ Data: bytes, PartitionKey: 'doctor' }];
   await callAws({ action: 'kinesis:PutRecords', resource: `the stream ${streamName}` }, () =>
-    client.send(new PutRecordsCommand({ StreamName: streamName, Records, DryRun: true })).catch((error: Error) => {
-      if (error.name !== 'DryRunOperationException') throw error;
-    }),
+    client
+      .send(new PutRecordsCommand({ StreamName: streamName, Records, DryRun: true }))
+      .catch(expecting('DryRunOperationException')),
   );
   return ok(`Records may be put into ${streamName}.`);
 }

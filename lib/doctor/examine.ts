@@ -8,7 +8,7 @@ import { checkJournal, isPipe } from './journal-check.js';
 import { checkProgress } from './progress-check.js';
 
 /** The command line, and how `run` and `forward` would open what it names. */
-export interface Patient {
+export interface Host {
   readonly options: { readonly warehouse?: string; readonly stack?: string; readonly stream?: string };
   /** By default a host forwards if a stream or a stack is named, and otherwise loads. */
   readonly role?: 'forwarder' | 'both';
@@ -24,13 +24,13 @@ async function checkSecrets({ s3, loaders }: UnitSettings, isLoading: boolean): 
   return ok('Every secret that this host needs can be read.');
 }
 
-function usesDefaultCredentials({ options }: Patient, unit: UnitSettings | undefined): boolean {
+function usesDefaultCredentials({ options }: Host, unit: UnitSettings | undefined): boolean {
   const isInS3 = (options.warehouse ?? unit?.warehouse)?.startsWith('s3://');
   const hasGlue = unit?.loaders.some(({ iceberg }) => iceberg?.catalog.kind === 'glue');
   return Boolean((isInS3 && !unit?.s3?.accessKey) || hasGlue);
 }
 
-async function checkForwarding(checkup: Checkup, stream: ReturnType<Patient['streamOf']>): Promise<void> {
+async function checkForwarding(checkup: Checkup, stream: ReturnType<Host['streamOf']>): Promise<void> {
   const { checkSending, checkStream } = await import('./aws-checks.js');
   if (stream) {
     await checkup.check('stream', () => checkStream(stream));
@@ -42,8 +42,8 @@ async function checkForwarding(checkup: Checkup, stream: ReturnType<Patient['str
 }
 
 /** Makes the calls that this host would make, and stops early only where the rest would fail for the same reason. */
-export async function examine(checkup: Checkup, patient: Patient): Promise<void> {
-  const { options, role, readUnit } = patient;
+export async function examine(checkup: Checkup, host: Host): Promise<void> {
+  const { options, role, readUnit } = host;
   const unit = readUnit && (await checkup.obtain('configuration', readUnit, ({ id }) => `The unit ${id} is valid.`));
   if (readUnit && !unit) return;
   const stack = options.stack ?? unit?.stack;
@@ -52,21 +52,21 @@ export async function examine(checkup: Checkup, patient: Patient): Promise<void>
 
   // A stack holds its own settings, so none of the unit's secrets is read.
   if (unit && !stack && !(await checkup.check('secrets', () => checkSecrets(unit, isLoading)))) return;
-  if (isForwarding || usesDefaultCredentials(patient, unit)) {
+  if (isForwarding || usesDefaultCredentials(host, unit)) {
     const { checkCredentials } = await import('./aws-checks.js');
     if (!(await checkup.check('credentials', () => checkCredentials(unit?.region)))) return;
   }
   const warehouse = await checkup.obtain(
     stack ? 'stack' : 'warehouse',
-    patient.openWarehouse,
+    host.openWarehouse,
     ({ location, state }) => `${location}, with its state in ${state.location}.`,
   );
   if (!warehouse) return;
 
   if (unit && unit.journal.length > 0 && !unit.journal.some(isPipe)) {
-    await checkup.check('journal', async () => checkJournal(await patient.openJournal(warehouse)));
+    await checkup.check('journal', async () => checkJournal(await host.openJournal(warehouse)));
   }
-  if (isForwarding) await checkForwarding(checkup, patient.streamOf(warehouse));
+  if (isForwarding) await checkForwarding(checkup, host.streamOf(warehouse));
   await checkup.check('progress', () => checkProgress(warehouse.state, isForwarding, Date.now()));
   if (isLoading) await (await import('./loader-checks.js')).checkLoaders(checkup, warehouse);
 }

@@ -42,18 +42,14 @@ async function checkIcebergCatalog(warehouse: Warehouse, settings: LoaderSetting
   return ok(`The ${catalog.kind} catalog answers a look-up of ${namespace}.${tableName}.`);
 }
 
-async function checkGlueTable({ stack }: Warehouse, { id, format }: LoaderSettings): Promise<Verdict> {
-  const [{ GlueClient }, { clientConfig }, { getTable }, { glueNames }] = await Promise.all([
-    import('@aws-sdk/client-glue'),
-    import('../aws/clients.js'),
-    import('../aws/glue-tables.js'),
-    import('../glue/names.js'),
-  ]);
-  const database = stack!.databases[format]!;
-  const { name } = glueNames(stack!.loaders).tables[id]!;
-  const glue = new GlueClient(clientConfig({ region: stack!.region }));
-  if (await getTable(glue, { database, name })) return ok(`Glue has the table ${database}.${name}.`);
-  throw new WarehouseError(`The Glue table ${database}.${name} does not exist.`, { remedy: 'Deploy the stack again.' });
+async function checkGlueTable({ stack }: Warehouse, settings: LoaderSettings): Promise<Verdict> {
+  const { glueTableOf } = await import('../aws/stack-tables.js');
+  const { describeTable, getTable } = await import('../aws/glue-tables.js');
+  const { glue, table } = glueTableOf(stack!, settings);
+  if (await getTable(glue, table)) return ok(`Glue has the table ${describeTable(table)}.`);
+  throw new WarehouseError(`The Glue table ${describeTable(table)} does not exist.`, {
+    remedy: 'Deploy the stack again.',
+  });
 }
 
 async function loadersOf({ declaredLoaders, state }: Warehouse): Promise<readonly LoaderSettings[]> {

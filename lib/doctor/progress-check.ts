@@ -1,12 +1,11 @@
 import { WarehouseError } from '../errors.js';
-import { checkFrameVersion } from '../forwarder/progress-source.js';
+import { checkFrameVersion, HOUSEKEEPER_REMEDY } from '../forwarder/progress-source.js';
 import { PROGRESS_KEY, readProgress } from '../staging/progress.js';
 import type { Store } from '../store/store.js';
 import { ok, type Verdict, warning } from './checkup.js';
 
 /** A deployed warehouse publishes at least once a minute. */
 const STALE_AFTER_MS = 5 * 60_000;
-const HOUSEKEEPER_REMEDY = "Check that the state location is the stack's, and look at the housekeeper's log.";
 
 /** A forwarder sends nothing until it has read the progress. A direct run publishes it for itself. */
 export async function checkProgress(state: Store, isForwarding: boolean, nowMs: number): Promise<Verdict> {

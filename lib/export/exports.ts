@@ -1,12 +1,13 @@
 import { type Column, type ColumnType, MESSAGE, ORDER } from '../model/columns.js';
 import { LineScanner } from '../model/line-scanner.js';
 import type { RecordBatch } from '../model/records.js';
+import { lineStart } from '../model/records.js';
 import type { Row } from '../query/result.js';
+import { MessageCursor } from '../reading/message-cursor.js';
 import type { Period } from '../reading/period.js';
-import { filterRows, rowStart } from '../reading/pick-rows.js';
+import { filterRows } from '../reading/pick-rows.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
-import { MessageCursor } from './message-cursor.js';
 import { type NetTrade, netTrades } from './net-trades.js';
 import type { RowFilter } from './row-filter.js';
 
@@ -57,7 +58,7 @@ function rowTest(view: TableView, subject: Subject, filter: RowFilter): (batch: 
     const scanner = new LineScanner(view.schema);
     return (batch, index) => {
       if (index === 0) scanner.load(batch.lines);
-      scanner.expect(rowStart(batch, index), ORDER.Symbol);
+      scanner.expect(lineStart(batch, index), ORDER.Symbol);
       return filter.accepts((field) => scanner.text(ORDER[field]));
     };
   }

@@ -1,6 +1,8 @@
 /** The rules of sql/views/trades.sql for the trade messages of one order. */
+
 import { MESSAGE } from '../model/columns.js';
-import type { MessageCursor } from './message-cursor.js';
+import type { MessageCursor } from '../reading/message-cursor.js';
+import { entryOf } from '../runtime/collections.js';
 
 /** What a trade message may leave to the request that opened its order. */
 export interface Opening {
@@ -88,8 +90,7 @@ export class Amendments {
       for (let step = 0; step < this.references.size && this.references.has(fillId); step++) {
         fillId = this.references.get(fillId)!;
       }
-      if (!groups.has(fillId)) groups.set(fillId, []);
-      groups.get(fillId)!.push(amendment);
+      entryOf(groups, fillId, () => []).push(amendment);
     }
     return groups;
   }

@@ -1,17 +1,19 @@
 /** The `trades` view without an SQL engine: each fill once, as last corrected, and none that was busted. */
+
 import { MESSAGE } from '../model/columns.js';
 import { lineAt, type RecordBatch } from '../model/records.js';
+import { DAY_MS, HOUR_MS } from '../model/time.js';
+import { MessageCursor } from '../reading/message-cursor.js';
 import type { Period } from '../reading/period.js';
 import { RowSorter } from '../reading/row-sorter.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
+import { entryOf } from '../runtime/collections.js';
 import { Amendments, type FillTerms, isLeg, isRepeat, termsOfFill } from './fills.js';
-import { MessageCursor } from './message-cursor.js';
 import { type Hindsight, OrderTracker, type TrackedOrder } from './order-tracker.js';
 
-const HOUR_MS = 3_600_000;
 /** How far before the period to look for the requests of its fills. Each is tried only if the last was too short. */
-const LOOK_BACKS_MS = [HOUR_MS, 24 * HOUR_MS, 32 * 24 * HOUR_MS, Infinity];
+const LOOK_BACKS_MS = [HOUR_MS, DAY_MS, 32 * DAY_MS, Infinity];
 
 export interface NetTradeOptions extends ReadingOptions {
   /** How many order ids to remember at least. */
@@ -85,8 +87,7 @@ class Reading {
     if (isRepeat(trade, order.opening, order.seenEvents)) return;
     if (trade.type !== 'OrderTradeReportEvent') {
       this.tracker.insistOn(order, trade);
-      if (!this.amendments.has(order.name)) this.amendments.set(order.name, new Amendments());
-      this.amendments.get(order.name)!.add(trade);
+      entryOf(this.amendments, order.name, () => new Amendments()).add(trade);
       return;
     }
     const { fromMs = -Infinity, toMs = Infinity } = this.period;
@@ -105,7 +106,13 @@ async function hasFilesIn({ table }: TableView, term: number, period: Period): P
 }
 
 /** Puts the period's fills in `held`, reading the term as often as it takes, and gives their amendments. */
-async function collect(view: TableView, term: number, period: Period, held: RowSorter<null>, options: NetTradeOptions) {
+async function gatherFills(
+  view: TableView,
+  term: number,
+  period: Period,
+  held: RowSorter<null>,
+  options: NetTradeOptions,
+) {
   const hindsight: Hindsight = { pinned: new Set(), refused: new Set() };
   for (let attempt = 0; ; ) {
     const startMs = (period.fromMs ?? 0) - LOOK_BACKS_MS[attempt]!;
@@ -130,7 +137,7 @@ export async function* netTrades(
   try {
     for (const term of view.terms) {
       if (!(await hasFilesIn(view, term, period))) continue;
-      const amendments = await collect(view, term, period, held, options);
+      const amendments = await gatherFills(view, term, period, held, options);
       for await (const { batch } of held.takeThrough(Infinity)) {
         yield Array.from(batch.ends, (_, index) => JSON.parse(lineAt(batch, index).toString()) as HeldTrade).flatMap(
           ([orderName, trade]) => amend(trade, amendments.get(orderName)),

@@ -1,7 +1,7 @@
 import { MESSAGE } from '../model/columns.js';
+import { type MessageCursor, orderKey } from '../reading/message-cursor.js';
+import { RecentMap } from '../runtime/recent-map.js';
 import { type Opening, openingOf } from './fills.js';
-import { type MessageCursor, orderKey } from './message-cursor.js';
-import { RecentMap } from './recent-map.js';
 
 const FINAL_STATUSES = new Set(['COMPLETELY_FILLED', 'CANCELED', 'REJECTED', 'EXPIRED']);
 

@@ -1,11 +1,10 @@
 import pMap from 'p-map';
 import { describeError, TransientError, WarehouseError } from '../errors.js';
+import { dateOf, HOUR_MS } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import type { EncodedFile, FileFormat } from './format.js';
 import { type HourPartition, objectKey, parseObjectKey } from './object-keys.js';
 import type { Commit, FileSelection, PlainTable, RowGroup, StoredFile } from './table.js';
-
-const HOUR_MS = 3_600_000;
 
 /** Learns of each partition before a commit to it is done. It is told of the same one many times. */
 export interface PartitionCatalog {
@@ -54,7 +53,7 @@ export class ObjectTable implements PlainTable {
   async *files({ term, fromMs = -Infinity, toMs = Infinity }: FileSelection = {}): AsyncIterable<StoredFile> {
     const folders = term === undefined ? await this.store.folders('') : [`term=${term}`];
     const terms = folders.flatMap((name) => (/^term=\d+$/.test(name) ? [Number(name.slice('term='.length))] : []));
-    const firstDate = Number.isFinite(fromMs) ? new Date(fromMs).toISOString().slice(0, 10) : '';
+    const firstDate = Number.isFinite(fromMs) ? dateOf(fromMs) : '';
     for (const each of terms.sort((a, b) => a - b)) {
       for await (const { key } of this.store.list(`term=${each}/`, `term=${each}/date=${firstDate}`)) {
         const parsed = parseObjectKey(key);

@@ -1,7 +1,9 @@
 /** Turns what a journal holds, in the order in which it was read, into statements about each term's numbers. */
+
 import type { JournalEvent, RecordsEvent, SkippedEvent } from '../journal/journal.js';
 import { contains, type Range, subtractRanges } from '../model/ranges.js';
 import { countThrough, lastSequence, type RecordBatch, recordsBetween } from '../model/records.js';
+import { entryOf } from '../runtime/collections.js';
 import { withoutSpikes } from './spikes.js';
 
 export const DEFAULT_MAX_GAP = 100;
@@ -150,7 +152,7 @@ class TermSequence {
 
 export async function* claimsOf(events: AsyncIterable<JournalEvent>, maxGap: number): AsyncGenerator<Claim> {
   const terms = new Map<number, TermSequence>();
-  const sequenceOf = (term: number) => terms.get(term) ?? terms.set(term, new TermSequence(term, maxGap)).get(term)!;
+  const sequenceOf = (term: number) => entryOf(terms, term, () => new TermSequence(term, maxGap));
   for await (const event of withoutSpikes(events, maxGap)) {
     if (event.kind === 'records') {
       yield* sequenceOf(event.batch.term).records(event);

@@ -1,5 +1,5 @@
 import { WarehouseError } from '../errors.js';
-import { describeRange, type Range, rangesWithin, subtractRanges } from '../model/ranges.js';
+import { contains, describeRange, type Range, rangesWithin, subtractRanges } from '../model/ranges.js';
 import type { TermProgress } from '../staging/progress.js';
 import type { GapClaim } from './claims.js';
 
@@ -13,7 +13,7 @@ export type GapVerdict = 'known' | 'head' | 'small' | 'accepted' | 'refused';
 /** Whether loaders may be told to cross `part` of a gap in the input. */
 export function judgeGap(gap: GapClaim, part: Range, term: TermProgress, rules: GapRules): GapVerdict {
   if (subtractRanges([part], rangesWithin(term.gaps, part)).length === 0) return 'known';
-  const isKnownToHoldRecords = term.anchors.some(({ sequence }) => part.after < sequence && sequence <= part.last);
+  const isKnownToHoldRecords = term.anchors.some(({ sequence }) => contains(part, sequence));
   if (gap.cause === 'start') {
     // The input may simply begin later than the one that the warehouse was loaded from.
     const isUntouched =

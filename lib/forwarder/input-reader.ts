@@ -1,6 +1,7 @@
 import type { Frame } from '../frames/frame.js';
 import { type Range, rangesWithin } from '../model/ranges.js';
 import { lineAt, type RejectedLine, recordsBetween } from '../model/records.js';
+import { entryOf } from '../runtime/collections.js';
 import { type Progress, progressOfTerm } from '../staging/progress.js';
 import { matchAnchors } from './anchors.js';
 import { type Claim, claimsOf, type DataClaim, type GapClaim, lineNumberOf } from './claims.js';
@@ -101,10 +102,11 @@ export class InputReader {
   }
 
   private reading(term: number): TermReading {
-    if (!this.terms.has(term)) {
-      this.terms.set(term, new TermReading(progressOfTerm(this.parts.progress(), term), this.fillsHoles));
-    }
-    return this.terms.get(term)!;
+    return entryOf(
+      this.terms,
+      term,
+      () => new TermReading(progressOfTerm(this.parts.progress(), term), this.fillsHoles),
+    );
   }
 
   private async sendData(claim: DataClaim): Promise<void> {

@@ -11,6 +11,7 @@ import {
   recordsBetween,
 } from '../model/records.js';
 import { hasElapsed } from '../runtime/clock.js';
+import { awaitedLater } from '../runtime/promises.js';
 import type { DataClaim } from './claims.js';
 import type { ForwarderContext } from './options.js';
 
@@ -94,12 +95,11 @@ export class Packer {
     this.rejectedBytes = 0;
     this.openedAtMs = undefined;
     await this.packing;
-    this.packing = (async () => {
+    const pack = async () => {
       if (rejects.length > 0) (await packRejects(rejects)).forEach(this.onFrame);
       if (batches.length > 0) await this.packBatches(batches, after);
-    })();
-    // A failure is thrown by the next call.
-    this.packing.catch(() => {});
+    };
+    this.packing = awaitedLater(pack());
   }
 
   private async packBatches(batches: readonly RecordBatch[], after: number): Promise<void> {

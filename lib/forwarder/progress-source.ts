@@ -5,6 +5,7 @@ import type { ForwarderContext } from './options.js';
 
 /** A deployed warehouse publishes at least once a minute. */
 const FIRST_PROGRESS_WITHIN_MS = 150_000;
+export const HOUSEKEEPER_REMEDY = "Check that the state location is the stack's, and look at the housekeeper's log.";
 
 /** Gives nothing during an outage. */
 export async function pollProgress(context: ForwarderContext): Promise<Progress | undefined> {
@@ -35,7 +36,7 @@ export async function firstProgress(context: ForwarderContext): Promise<Progress
     if (progress) return progress;
     if (!follow && waitedMs >= limitMs) {
       throw new WarehouseError('The warehouse has published no progress.json.', {
-        remedy: "Check that the state location is the stack's, and look at the housekeeper's log.",
+        remedy: HOUSEKEEPER_REMEDY,
       });
     }
     context.warnAtTimes('first', 'Waiting for the warehouse to publish its progress.');

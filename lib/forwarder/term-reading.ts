@@ -1,6 +1,7 @@
 import { isSameRecord } from '../model/anchor.js';
 import {
   contains,
+  covers,
   describeRanges,
   intersectRanges,
   mergeRanges,
@@ -85,8 +86,7 @@ export class TermReading {
 
   /** Sent records that no loader will take, and that the warehouse has not yet put aside. */
   unkeptLate(now: TermProgress): Range[] {
-    const isIn = (ranges: readonly Range[], last: number) => rangesWithin(ranges, { after: last - 1, last }).length > 0;
-    return this.maybeLate.filter(({ last }) => isIn(now.gaps, last) && !isIn(now.late, last));
+    return this.maybeLate.filter(({ last }) => covers(now.gaps, last) && !covers(now.late, last));
   }
 
   concerns(now: TermProgress): string[] {

@@ -1,4 +1,5 @@
 import type { HourPartition } from '../formats/object-keys.js';
+import { DAY_MS, dateOf } from '../model/time.js';
 
 /** What a table's partition projection covers: each hour of each term, from `firstDate` to `daysAhead` past today. */
 export interface Projection {
@@ -7,13 +8,11 @@ export interface Projection {
   readonly daysAhead: number;
 }
 
-const DAY_MS = 86_400_000;
 /** An enum cannot be empty, and no journal has this term. */
 const NO_TERM = -1;
 /** Athena fails a scan of more partitions than this. */
 const MAX_PROJECTED_PARTITIONS = 1_000_000;
 
-const dateOf = (timeMs: number): string => new Date(timeMs).toISOString().slice(0, 10);
 const daysBetween = (from: string, to: string): number => (Date.parse(to) - Date.parse(from)) / DAY_MS;
 
 export const partitionFolder = ({ term, date, hour }: HourPartition): string =>

@@ -1,4 +1,5 @@
 import { TransientError, UsageError } from '../errors.js';
+import { DAY_MS, dateOf } from '../model/time.js';
 import { type Clock, hasElapsed } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
@@ -21,12 +22,11 @@ interface Recent {
 }
 
 const LIST_EVERY_MS = 10_000;
-const DAY_MS = 86_400_000;
 
 /** A key just before all those of the day before `key`'s, since an object may arrive after a later one. */
 function dayBefore(key: string, folder: string): string {
   const dayMs = Date.parse(/^date=(\d{4}-\d\d-\d\d)\//.exec(key.slice(folder.length))?.[1] ?? '');
-  return Number.isNaN(dayMs) ? folder : `${folder}date=${new Date(dayMs - DAY_MS).toISOString().slice(0, 10)}`;
+  return Number.isNaN(dayMs) ? folder : `${folder}date=${dateOf(dayMs - DAY_MS)}`;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { isGzip } from '../runtime/compression.js';
 import { gunzip } from './gunzip.js';
 import type { JournalEvent } from './journal.js';
 import { CHUNK_BYTES } from './limits.js';
@@ -11,8 +12,6 @@ type Stage = (chunks: Chunks) => Chunks;
 
 const SIGNATURE_BYTES = 4;
 const unchanged: Stage = (chunks) => chunks;
-
-const isGzip = (head: Buffer): boolean => head[0] === 0x1f && head[1] === 0x8b;
 
 /** By the byte order mark or, without one, by the zero bytes of two ASCII characters. */
 function utf16Order(head: Buffer): 'little' | 'big' | undefined {

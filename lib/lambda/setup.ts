@@ -1,6 +1,6 @@
 import { CreateDatabaseCommand, GlueClient } from '@aws-sdk/client-glue';
 import { clientConfig } from '../aws/clients.js';
-import { callAws } from '../aws/errors.js';
+import { callAws, expecting } from '../aws/errors.js';
 import { ensureTable } from '../aws/glue-tables.js';
 import { registerLoader } from '../loader/registry.js';
 import { systemClock as clock } from '../runtime/clock.js';
@@ -38,8 +38,6 @@ export async function setUpWarehouse(plan: SetupPlan, log: Log): Promise<void> {
 async function ensureDatabase(glue: GlueClient, { name, location }: SetupPlan['databases'][number]): Promise<void> {
   const command = new CreateDatabaseCommand({ DatabaseInput: { Name: name, LocationUri: location } });
   await callAws({ action: 'glue:CreateDatabase', resource: name }, () =>
-    glue.send(command).catch((error: Error) => {
-      if (error.name !== 'AlreadyExistsException') throw error;
-    }),
+    glue.send(command).catch(expecting('AlreadyExistsException')),
   );
 }

@@ -1,14 +1,12 @@
 import { WarehouseError } from '../errors.js';
 import type { RecordBatch } from '../model/records.js';
+import { HOUR_MS, MINUTE_MS } from '../model/time.js';
 import { OrderBook } from '../orders/order-book.js';
 import { hasElapsed } from '../runtime/clock.js';
 import { padded } from '../state/documents.js';
 import { type BookPointer, type CheckpointFile, SupersededError } from './checkpoint.js';
 import type { LoaderContext } from './context.js';
 import type { TakenRows } from './message-rows.js';
-
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
 
 /** A table that can be rolled back keeps one older snapshot for every six hours, over five days. */
 const HISTORY = { spacingMs: 6 * HOUR_MS, length: 20 };

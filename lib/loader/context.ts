@@ -5,10 +5,14 @@ import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
 
-export interface LoaderContext {
-  readonly state: Store;
-  readonly table: Table;
+/** A loader's settings, with its table opened. */
+export interface LoaderTable {
   readonly settings: LoaderSettings;
+  readonly table: Table;
+}
+
+export interface LoaderContext extends LoaderTable {
+  readonly state: Store;
   readonly clock: Clock;
   readonly log: Log;
   /** The records of the staged frame with this key, if this process has them already. */

@@ -1,4 +1,5 @@
 import { describeError, TransientError, WarehouseError } from '../errors.js';
+import { entryOf } from '../runtime/collections.js';
 import { stagedTerms } from '../staging/staged-frames.js';
 import { CheckpointFile, SupersededError, termsOf } from './checkpoint.js';
 import { Committer } from './commit.js';
@@ -58,10 +59,8 @@ export class Loader {
     for (const term of terms) {
       if (shouldStop()) result.dueInMs = 0;
       if (result.dueInMs === 0) break;
-      if (!this.terms.has(term)) this.terms.set(term, new TermLoader(context, term));
-      const dueInMs = await this.terms
-        .get(term)!
-        .advance({ checkpoint, committer, isOver: term < newestTerm, shouldStop });
+      const loader = entryOf(this.terms, term, () => new TermLoader(context, term));
+      const dueInMs = await loader.advance({ checkpoint, committer, isOver: term < newestTerm, shouldStop });
       if (dueInMs !== undefined) result.dueInMs = Math.min(dueInMs, result.dueInMs ?? Infinity);
     }
     if (checkpoint.value.problem) await checkpoint.update({ problem: undefined });

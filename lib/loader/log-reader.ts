@@ -2,6 +2,8 @@ import { MalformedLineError } from '../errors.js';
 import { DamagedFrameError } from '../frames/frame.js';
 import { describeRange, type Range } from '../model/ranges.js';
 import type { RecordBatch } from '../model/records.js';
+import { entryOf } from '../runtime/collections.js';
+import { awaitedLater } from '../runtime/promises.js';
 import { followChain, type Link } from '../staging/chain.js';
 import { quarantineFrame } from '../staging/rejected.js';
 import { openStagedFrame, parseStagedFrame, type StagedFrame, termFolder } from '../staging/staged-frames.js';
@@ -45,12 +47,6 @@ export async function listChain(
   return { frames, links: followChain(frames, position, crossed), isCut: false, flushMark };
 }
 
-/** Marks a promise as watched: if it fails, that is reported where it is awaited, or matters no more. */
-function ahead<Result>(work: Promise<Result>): Promise<Result> {
-  work.catch(() => {});
-  return work;
-}
-
 /** Reads the frames of a chain in order, ahead of their use. */
 export class LogReader {
   private readonly bodies = new Map<number, Promise<Buffer | undefined>>();
@@ -87,13 +83,11 @@ export class LogReader {
   }
 
   private body(index: number): Promise<Buffer | undefined> {
-    if (!this.bodies.has(index)) this.bodies.set(index, ahead(this.fetch(this.links[index])));
-    return this.bodies.get(index)!;
+    return entryOf(this.bodies, index, () => awaitedLater(this.fetch(this.links[index])));
   }
 
   private batch(index: number): Promise<RecordBatch | undefined> {
-    if (!this.batches.has(index)) this.batches.set(index, ahead(this.open(index)));
-    return this.batches.get(index)!;
+    return entryOf(this.batches, index, () => awaitedLater(this.open(index)));
   }
 
   private async fetch(link: Link | undefined): Promise<Buffer | undefined> {

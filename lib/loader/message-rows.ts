@@ -3,6 +3,7 @@ import { MESSAGE, TABLES } from '../model/columns.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { type Filter, messageTypeAt, passesFilter } from '../model/message-types.js';
 import type { RecordBatch } from '../model/records.js';
+import { lineStart } from '../model/records.js';
 
 export interface TakenRows {
   /** Canonical lines of the table. */
@@ -39,6 +40,6 @@ export function takeMessages(batch: RecordBatch, maxRows: number, filter: Filter
 }
 
 export function timestampAt(batch: RecordBatch, index: number): string {
-  scanner.load(batch.lines).expect(index === 0 ? 0 : batch.ends[index - 1]!, MESSAGE.Timestamp);
+  scanner.load(batch.lines).expect(lineStart(batch, index), MESSAGE.Timestamp);
   return scanner.text(MESSAGE.Timestamp)!;
 }

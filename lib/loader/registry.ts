@@ -2,6 +2,7 @@ import { withoutLiteralSecrets } from '../config/secrets.js';
 import type { LoaderSettings } from '../config/settings.js';
 import { UsageError, WarehouseError } from '../errors.js';
 import type { Table } from '../formats/table.js';
+import { collect } from '../runtime/collections.js';
 import { readProgress } from '../staging/progress.js';
 import type { Store } from '../store/store.js';
 import { booksFolder } from './books.js';
@@ -119,8 +120,6 @@ export async function removeLoader(state: Store, id: string, { forget = false } 
   });
   if (!forget) return;
   for (const folder of [receiptsFolder(id), booksFolder(id)]) {
-    const keys: string[] = [];
-    for await (const { key } of state.list(folder)) keys.push(key);
-    await state.delete(keys);
+    await state.delete((await collect(state.list(folder))).map(({ key }) => key));
   }
 }

@@ -1,10 +1,9 @@
 import pMap from 'p-map';
-import type { LoaderSettings } from '../config/settings.js';
-import type { Table } from '../formats/table.js';
 import { forward } from '../forwarder/forwarder.js';
 import type { ForwardOptions } from '../forwarder/options.js';
 import type { FrameStream } from '../forwarder/stream.js';
 import type { ForwardSummary } from '../forwarder/summary.js';
+import type { LoaderTable } from '../loader/context.js';
 import { assertAdopted, registerLoader } from '../loader/registry.js';
 import { startPatiently } from '../runtime/outages.js';
 import { keepHouse } from '../staging/housekeeping.js';
@@ -25,7 +24,7 @@ export const DIRECT_TIMING = {
 
 export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders' | 'handover'> {
   readonly state: Store;
-  readonly loaders: readonly { readonly settings: LoaderSettings; readonly table: Table }[];
+  readonly loaders: readonly LoaderTable[];
 }
 
 export interface LocalSummary extends ForwardSummary {

@@ -67,3 +67,22 @@ export function describeRanges(ranges: readonly Range[]): string {
   const shown = ranges.slice(0, 5).map(describeRange).join(', ');
   return ranges.length > 5 ? `${shown} and ${ranges.length - 5} more ranges` : shown;
 }
+
+/** Whether one of the merged `ranges` holds this number. */
+export function covers(ranges: readonly Range[], sequence: number): boolean {
+  return rangesWithin(ranges, { after: sequence - 1, last: sequence }).length > 0;
+}
+
+/** A range as the commands print it in JSON: both ends included. */
+export interface Span {
+  readonly first: number;
+  readonly last: number;
+}
+
+export const spansOf = (ranges: readonly Range[]): Span[] =>
+  ranges.map(({ after, last }) => ({ first: after + 1, last }));
+
+export const rangesOf = (spans: readonly Span[]): Range[] =>
+  spans.map(({ first, last }) => ({ after: first - 1, last }));
+
+export const describeSpans = (spans: readonly Span[]): string => describeRanges(rangesOf(spans));

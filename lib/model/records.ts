@@ -25,7 +25,7 @@ export const MAX_REJECTED_BYTES = MAX_LINE_BYTES;
 
 export const lastSequence = (batch: RecordBatch): number => batch.sequences[batch.sequences.length - 1]!;
 
-const lineStart = (batch: RecordBatch, index: number): number => (index === 0 ? 0 : batch.ends[index - 1]!);
+export const lineStart = (batch: RecordBatch, index: number): number => (index === 0 ? 0 : batch.ends[index - 1]!);
 
 export function lineAt(batch: RecordBatch, index: number): Buffer {
   return batch.lines.subarray(lineStart(batch, index), batch.ends[index]);

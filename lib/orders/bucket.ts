@@ -1,8 +1,9 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { NEWLINE } from '../model/json-values.js';
 
 /** Stands in for the hash of a line that was taken out. No key has it. */
 const TAKEN = 0;
-const NEWLINE = 0x0a;
+
 /** On buckets this is as quick as Brotli's quickest, and a sixth smaller. */
 const DEFLATE_LEVEL = 3;
 const EMPTY = Buffer.alloc(0);

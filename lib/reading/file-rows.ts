@@ -1,4 +1,4 @@
-import { describeError, TransientError, WarehouseError } from '../errors.js';
+import { TransientError, WarehouseError } from '../errors.js';
 import type { StoredFile } from '../formats/table.js';
 import { UnusableRecord } from '../journal/field-values.js';
 import type { TableSchema } from '../model/columns.js';
@@ -102,7 +102,7 @@ async function* piecesOf(file: StoredFile): AsyncIterable<Buffer> {
     yield* file.read();
   } catch (error) {
     if (error instanceof TransientError) throw error;
-    const reason = error instanceof Error ? error.message : describeError(error);
+    const reason = error instanceof Error ? error.message : String(error);
     const message = reason.includes(file.location) ? reason : `${file.location} is damaged: ${reason}`;
     throw new StoredFault('unreadable', file, message, undefined, error);
   }

@@ -1,7 +1,9 @@
 import type { TableSchema } from '../model/columns.js';
 import { LineScanner } from '../model/line-scanner.js';
 import type { RecordBatch } from '../model/records.js';
-import { filterRows, rowStart } from './pick-rows.js';
+import { lineStart } from '../model/records.js';
+import { HOUR_MS } from '../model/time.js';
+import { filterRows } from './pick-rows.js';
 
 /** The times with `fromMs <= time < toMs`. */
 export interface Period {
@@ -9,7 +11,6 @@ export interface Period {
   readonly toMs?: number;
 }
 
-const HOUR_MS = 3_600_000;
 const TIME_BYTES = 'YYYY-MM-DD HH:MM:SS.fff'.length;
 
 const spell = (timeMs: number | undefined): Buffer | undefined =>
@@ -25,7 +26,7 @@ export function periodFilter(schema: TableSchema, period: Period): (batch: Recor
   return (batch) => {
     scanner.load(batch.lines);
     return filterRows(batch, (index) => {
-      scanner.expect(rowStart(batch, index), schema.timeColumn);
+      scanner.expect(lineStart(batch, index), schema.timeColumn);
       const time = scanner.starts[schema.timeColumn]! + 1;
       const isBefore = (bound: Buffer) => batch.lines.compare(bound, 0, TIME_BYTES, time, time + TIME_BYTES) < 0;
       return !(from && isBefore(from)) && (!to || isBefore(to));

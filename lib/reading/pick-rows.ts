@@ -1,6 +1,5 @@
 import type { RecordBatch } from '../model/records.js';
-
-export const rowStart = ({ ends }: RecordBatch, index: number): number => (index === 0 ? 0 : ends[index - 1]!);
+import { lineStart } from '../model/records.js';
 
 /** A copy of the rows at `indexes`, in that order. */
 export function pickRows(batch: RecordBatch, indexes: ArrayLike<number>): RecordBatch {
@@ -9,13 +8,13 @@ export function pickRows(batch: RecordBatch, indexes: ArrayLike<number>): Record
   let length = 0;
   for (let at = 0; at < indexes.length; at++) {
     const index = indexes[at]!;
-    length += batch.ends[index]! - rowStart(batch, index);
+    length += batch.ends[index]! - lineStart(batch, index);
     sequences[at] = batch.sequences[index]!;
     ends[at] = length;
   }
   const picked = { term: batch.term, lines: Buffer.allocUnsafe(length), sequences, ends };
   for (let at = 0; at < indexes.length; at++) {
-    batch.lines.copy(picked.lines, rowStart(picked, at), rowStart(batch, indexes[at]!), batch.ends[indexes[at]!]);
+    batch.lines.copy(picked.lines, lineStart(picked, at), lineStart(batch, indexes[at]!), batch.ends[indexes[at]!]);
   }
   return picked;
 }

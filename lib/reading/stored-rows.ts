@@ -3,6 +3,7 @@ import { TransientError } from '../errors.js';
 import type { StoredFile, Table } from '../formats/table.js';
 import type { TableSchema } from '../model/columns.js';
 import { lastSequence, type RecordBatch } from '../model/records.js';
+import { collect } from '../runtime/collections.js';
 import { FileRows, raise, StoredFault } from './file-rows.js';
 import { type Period, periodFilter } from './period.js';
 import { filterRows, isSorted } from './pick-rows.js';
@@ -104,11 +105,9 @@ class TermReader {
     return (await this.list()).some(({ location }) => location === file.location);
   }
 
-  private async list(): Promise<StoredFile[]> {
+  private list(): Promise<StoredFile[]> {
     const { term, fromMs, toMs } = this.selection;
-    const files: StoredFile[] = [];
-    for await (const file of this.table.files({ term, fromMs, toMs })) files.push(file);
-    return files;
+    return collect(this.table.files({ term, fromMs, toMs }));
   }
 
   /**

@@ -1,10 +1,13 @@
 /** The `ack_latency` view, as counts. */
-import { MessageCursor, millisecondOf } from '../export/message-cursor.js';
+
 import { MESSAGE } from '../model/columns.js';
+import { millisecondOf } from '../model/time.js';
+import { MessageCursor } from '../reading/message-cursor.js';
 import type { Period } from '../reading/period.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
-import { entryOf, increment, type Name } from './tallies.js';
+import { entryOf } from '../runtime/collections.js';
+import { increment, type Name } from './tallies.js';
 
 const ACKS = new Set<unknown>(['OrderNewEvent', 'OrderTradeReportEvent']);
 /** After one of these, a fill no longer passes for the ack of an earlier request. */

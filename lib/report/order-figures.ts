@@ -5,7 +5,8 @@ import { LineScanner } from '../model/line-scanner.js';
 import type { Period } from '../reading/period.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
-import { entryOf, increment, mostFirst, type Name, plus } from './tallies.js';
+import { entryOf } from '../runtime/collections.js';
+import { increment, mostFirst, type Name, plus } from './tallies.js';
 
 /** A reason may quote its order's id, and then no two are alike. */
 const MAX_REASONS = 20_000;

@@ -1,4 +1,6 @@
-import { describeSpans, describeTime, type Status } from '../status/status.js';
+import { describeSpans } from '../model/ranges.js';
+import { describeTime } from '../model/time.js';
+import type { Status } from '../status/status.js';
 import { chart, type Html, html, table } from './html.js';
 import type { Latencies, LatencyFigures } from './latency-figures.js';
 import type { OrderFigures } from './order-figures.js';

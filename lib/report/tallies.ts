@@ -3,13 +3,8 @@ import { add, type Decimal, parseDecimal } from '../model/decimal.js';
 /** A value that users chose, such as a symbol. The journal may lack it. */
 export type Name = string | null;
 
-export function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
-  if (!map.has(key)) map.set(key, create());
-  return map.get(key)!;
-}
-
-export function increment<Key>(counts: Map<Key, number>, key: Key, by = 1): void {
-  counts.set(key, (counts.get(key) ?? 0) + by);
+export function increment<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
 }
 
 /** Like SQL's `sum`, it passes over NULL. */

@@ -3,7 +3,8 @@ import { add, compare, type Decimal, multiply, parseDecimal, ZERO } from '../mod
 import type { Period } from '../reading/period.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
-import { byName, entryOf, type Name, plus } from './tallies.js';
+import { entryOf } from '../runtime/collections.js';
+import { byName, type Name, plus } from './tallies.js';
 
 export interface SymbolTrades {
   readonly symbol: Name;

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../model/time.js';
 import { type Fields, quoted, timestampJson } from './lines.js';
 import { ALGORITHMS, type Instrument, REJECTIONS, SPREAD, SPREAD_LEGS, TINY_COIN } from './market.js';
 import { ScriptedOrder, type Trade } from './scripted-order.js';
@@ -9,8 +10,6 @@ export interface Story {
   readonly instrument?: Instrument;
   tell(order: ScriptedOrder): void;
 }
-
-const DAY_MS = 86_400_000;
 
 export const place = (order: ScriptedOrder): ScriptedOrder => order.request('OrderNewRequest').event('OrderNewEvent');
 

@@ -1,7 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { ObjectLockRetention, StorageClass } from 'aws-cdk-lib/aws-s3';
-import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
+import { nearest } from '../config/nearest.js';
 import { FORMAT_NAMES } from '../config/settings.js';
 import { UsageError } from '../errors.js';
 
@@ -83,7 +83,7 @@ export function readFlags(context: Readonly<Record<string, unknown>>): ContextFl
   for (const [name, value] of given) {
     if (!FLAG_NAMES.includes(name)) {
       throw new UsageError(`There is no context flag ${name}.`, {
-        remedy: `Did you mean ${closest(name, FLAG_NAMES)}?`,
+        remedy: `Did you mean ${nearest(name, FLAG_NAMES)}?`,
       });
     }
     const needed = NEEDS[name as keyof ContextFlags];

@@ -1,10 +1,12 @@
 import { Annotations, Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { loaderSettingsSchema } from '../config/loader-schema.js';
+import { isWithin } from '../config/locations.js';
 import { parseSecretReference, withoutLiteralSecrets } from '../config/secrets.js';
 import { defaultLoader, type FormatName, type LoaderSettings, type Secret } from '../config/settings.js';
 import { UsageError } from '../errors.js';
 import { DEFAULT_DATABASE } from '../glue/names.js';
+import { TABLE_NAMES } from '../model/columns.js';
 import { checkPrefix, checkStorageClass } from './refusals.js';
 import type { WarehouseStorage } from './storage.js';
 
@@ -18,7 +20,7 @@ export interface VaultAccess {
 /** A `messages` and an `orders` loader for each format, with Iceberg in the Glue catalog. */
 export function loadersFor(formats: readonly FormatName[], database = DEFAULT_DATABASE): LoaderSettings[] {
   return formats.flatMap((format) =>
-    (['messages', 'orders'] as const).map((table) => {
+    TABLE_NAMES.map((table) => {
       const loader = defaultLoader(table, format);
       if (!loader.iceberg) return loader;
       // Two warehouses in one account must not meet in one namespace.
@@ -53,7 +55,7 @@ export function deployableLoaders(
   }
   const deployed = loaders.map((loader) => {
     checkSettings(scope, loader, storage);
-    return { ...withoutSecrets(scope, loader, vault), location: absoluteLocation(loader, storage) };
+    return { ...withoutSecrets(scope, loader, vault), location: deployedLocation(loader, storage) };
   });
   checkApart(deployed);
   return deployed;
@@ -78,7 +80,7 @@ function checkSettings(scope: Construct, loader: LoaderSettings, storage: Wareho
   }
 }
 
-function absoluteLocation({ id, location }: LoaderSettings, storage: WarehouseStorage): string {
+function deployedLocation({ id, location }: LoaderSettings, storage: WarehouseStorage): string {
   const path = location.replace(/\/+$/, '');
   const inBucket = /^s3:\/\/[^/]+(?:\/(.*))?$/.exec(path);
   if (!inBucket && /^(\/|[A-Za-z]+:)/.test(path)) {
@@ -131,7 +133,7 @@ function checkApart(loaders: readonly LoaderSettings[]): void {
     if (loaders.findIndex(({ id }) => id === loader.id) < index) {
       throw new UsageError(`Two loaders have the id ${loader.id}.`);
     }
-    const inside = loaders.find((other) => other !== loader && `${other.location}/`.startsWith(`${loader.location}/`));
+    const inside = loaders.find((other) => other !== loader && isWithin(other.location, loader.location));
     if (inside && !loader.iceberg) {
       throw new UsageError(`The loader ${inside.id} would write into the folder of ${loader.id}.`, {
         remedy: 'Give each table a folder of its own.',

@@ -3,6 +3,7 @@ import { type Checkpoint, termState, termsOf } from '../loader/checkpoint.js';
 import { listCheckpoints } from '../loader/registry.js';
 import { mergeRanges } from '../model/ranges.js';
 import { type Clock, hasElapsed } from '../runtime/clock.js';
+import { entryOf } from '../runtime/collections.js';
 import type { Log } from '../runtime/log.js';
 import { type Revision, readRevision, swapRevision } from '../state/documents.js';
 import type { Store } from '../store/store.js';
@@ -34,9 +35,7 @@ async function takeInventory(state: Store): Promise<Inventory> {
   for await (const object of state.list(STAGING)) {
     if (object.key.startsWith(KEPT_REJECTS)) rejectMarkers.push(object.key);
     const frame = parseStagedFrame(object);
-    if (!frame) continue;
-    if (!framesByTerm.has(frame.term)) framesByTerm.set(frame.term, []);
-    framesByTerm.get(frame.term)!.push(frame);
+    if (frame) entryOf(framesByTerm, frame.term, () => []).push(frame);
   }
   const hasGaps = checkpoints.some(({ terms }) => Object.values(terms).some(({ gaps }) => gaps.length > 0));
   const lateFrames = hasGaps ? await listLateFrames(state) : [];

@@ -1,18 +1,14 @@
 import { DamagedFrameError } from '../frames/frame.js';
 import { describeRange, overlaps, type Range } from '../model/ranges.js';
 import { recordsBetween } from '../model/records.js';
+import { collect } from '../runtime/collections.js';
 import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
 import { keepLateFrame, quarantineFrame, REJECTED } from './rejected.js';
 import { openStagedFrame, parseStagedFrame, type StagedFrame } from './staged-frames.js';
 
 export async function listLateFrames(state: Store): Promise<StagedFrame[]> {
-  const frames: StagedFrame[] = [];
-  for await (const object of state.list(REJECTED.late)) {
-    const frame = parseStagedFrame(object);
-    if (frame) frames.push(frame);
-  }
-  return frames;
+  return (await collect(state.list(REJECTED.late))).flatMap((object) => parseStagedFrame(object) ?? []);
 }
 
 /** Copies aside each frame that has records inside a crossed gap, and gives those frames. */

@@ -26,20 +26,26 @@ export interface StoredReject extends Omit<RejectedLine, 'bytes'> {
 }
 
 /** How the key of a rejected line or record begins. */
-export const nameOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
+export const contentName = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
+
+export const textOrBase64 = (bytes: Buffer): Pick<StoredReject, 'text' | 'base64'> =>
+  isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
 
 export async function keepRejectedLines(state: Store, rejects: readonly RejectedLine[], nowMs: number): Promise<void> {
   const keep = ({ bytes, ...place }: RejectedLine) => {
-    const content = isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
-    const stored: StoredReject = { ...place, rejectedAtMs: nowMs, ...content };
+    const stored: StoredReject = { ...place, rejectedAtMs: nowMs, ...textOrBase64(bytes) };
     // The file's name is left out of the key, because rotation changes it.
-    return state.create(`${REJECTED.lines}${nameOf(bytes)}-${place.line}.json`, encodeDocument(stored), JSON_OBJECT);
+    return state.create(
+      `${REJECTED.lines}${contentName(bytes)}-${place.line}.json`,
+      encodeDocument(stored),
+      JSON_OBJECT,
+    );
   };
   await pMap(rejects, keep, { concurrency: 16 });
 }
 
 export async function keepForeignRecord(state: Store, bytes: Buffer): Promise<void> {
-  await state.create(REJECTED.foreign + nameOf(bytes), bytes);
+  await state.create(REJECTED.foreign + contentName(bytes), bytes);
 }
 
 export async function keepLateFrame(state: Store, frame: StagedFrame, bytes: Buffer): Promise<void> {

@@ -1,9 +1,10 @@
 /** What an operator should act on. The waits are those of the stack's alarms, but for holes, which show sooner. */
 import { DEFAULT_MAX_GAP } from '../forwarder/claims.js';
 import { describeRanges } from '../model/ranges.js';
+import { describeDuration } from '../model/time.js';
 import type { Progress } from '../staging/progress.js';
 import type { Standing } from './standing.js';
-import { describeDuration, type LoaderStatus, type Status } from './status.js';
+import type { LoaderStatus, Status } from './status.js';
 
 const SILENCE_MS = 5 * 60_000;
 const OVERDUE_MS = 10 * 60_000;

@@ -1,5 +1,6 @@
 import { termState } from '../loader/checkpoint.js';
 import { listCheckpoints } from '../loader/registry.js';
+import { spansOf } from '../model/ranges.js';
 import type { Clock } from '../runtime/clock.js';
 import { readHeartbeat } from '../staging/heartbeat.js';
 import { surveyProgress } from '../staging/housekeeping.js';
@@ -7,7 +8,7 @@ import type { TermProgress } from '../staging/progress.js';
 import { findConcerns } from './concerns.js';
 import { countRejected } from './rejected-items.js';
 import { Standing, type StatusSource } from './standing.js';
-import { type LoaderStatus, type LoaderTermStatus, type Status, spansOf, type TermStatus } from './status.js';
+import type { LoaderStatus, LoaderTermStatus, Status, TermStatus } from './status.js';
 
 const iso = (timeMs: number): string => new Date(timeMs).toISOString();
 

@@ -1,14 +1,10 @@
 /** The shape of `status --json`. Times are ISO 8601 in UTC, and a range includes both its ends. */
+
 import type { FormatName } from '../config/settings.js';
 import type { TableName } from '../model/columns.js';
 import type { Filter } from '../model/message-types.js';
-import { describeRanges, type Range } from '../model/ranges.js';
+import type { Span } from '../model/ranges.js';
 import type { RejectedKind } from './rejected-items.js';
-
-export interface Span {
-  readonly first: number;
-  readonly last: number;
-}
 
 export interface LoaderTermStatus {
   readonly term: number;
@@ -61,19 +57,3 @@ export interface Status {
   readonly heartbeat?: { readonly receivedAt: string; readonly ageMs: number; readonly following: boolean };
   readonly attention: readonly string[];
 }
-
-export const spansOf = (ranges: readonly Range[]): Span[] =>
-  ranges.map(({ after, last }) => ({ first: after + 1, last }));
-
-export const describeSpans = (spans: readonly Span[]): string =>
-  describeRanges(spans.map(({ first, last }) => ({ after: first - 1, last })));
-
-const UNITS = { d: 86_400_000, h: 3_600_000, min: 60_000 };
-
-export function describeDuration(milliseconds: number): string {
-  const [unit, unitMs] = Object.entries(UNITS).find(([, size]) => milliseconds >= 2 * size) ?? ['s', 1000];
-  return `${Math.floor(milliseconds / unitMs)} ${unit}`;
-}
-
-/** As the tables spell a time. */
-export const describeTime = (iso: string): string => iso.replace('T', ' ').replace('Z', '');

@@ -1,8 +1,8 @@
-import { MessageCursor, orderKey } from '../export/message-cursor.js';
-import { RecentMap } from '../export/recent-map.js';
 import { MESSAGE } from '../model/columns.js';
 import type { RecordBatch } from '../model/records.js';
+import { MessageCursor, orderKey } from '../reading/message-cursor.js';
 import { pickRows } from '../reading/pick-rows.js';
+import { RecentMap } from '../runtime/recent-map.js';
 
 /** Beyond this, one look at each line is quicker than a search for each id. */
 const MAX_NEEDLES = 12;

@@ -1,7 +1,7 @@
-import { MessageCursor, orderKey } from '../export/message-cursor.js';
 import { MESSAGE } from '../model/columns.js';
 import type { RecordBatch } from '../model/records.js';
 import { OrderBook } from '../orders/order-book.js';
+import { MessageCursor, orderKey } from '../reading/message-cursor.js';
 import { pickRows } from '../reading/pick-rows.js';
 
 /** One order, from its request to whatever came after its close. */

@@ -1,8 +1,8 @@
 import { cellReader } from '../export/cells.js';
 import { Amendments, type FillTerms, isLeg, isRepeat, openingOf, termsOfFill } from '../export/fills.js';
-import { MessageCursor } from '../export/message-cursor.js';
 import { MESSAGE, type MessageField, type OrderField, TABLES, type TableSchema } from '../model/columns.js';
 import { add, divide, formatDecimal, multiply, parseDecimal, ZERO } from '../model/decimal.js';
+import { MessageCursor } from '../reading/message-cursor.js';
 import type { ReadingOptions } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
 import { FamilySearch, type OrderName } from './find-family.js';

@@ -1,7 +1,7 @@
 import { LineScanner } from '../model/line-scanner.js';
-import { lastSequence, recordsBetween } from '../model/records.js';
+import { lastSequence, lineStart, recordsBetween } from '../model/records.js';
 import { periodFilter } from '../reading/period.js';
-import { filterRows, rowStart } from '../reading/pick-rows.js';
+import { filterRows } from '../reading/pick-rows.js';
 import { type ReadingOptions, type RowSelection, type StoredRows, storedRows } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
 import { type FindingSink, oneRow } from './findings.js';
@@ -33,7 +33,7 @@ function* byPartition(rows: StoredRows, scanner: LineScanner, timeColumn: number
     lines.toString('latin1', runTime, runTime + length),
   ];
   for (let index = 0; index < sequences.length; index++) {
-    scanner.expect(rowStart(rows, index), timeColumn);
+    scanner.expect(lineStart(rows, index), timeColumn);
     const time = scanner.starts[timeColumn]! + 1;
     let same = 0;
     while (same < length && lines[time + same] === lines[runTime + same]) same++;

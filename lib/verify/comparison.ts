@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type DataClaim, lineNumberOf } from '../forwarder/claims.js';
 import { ORDER, TABLES } from '../model/columns.js';
 import { LineScanner } from '../model/line-scanner.js';
-import { type Range, rangesWithin, subtractRanges } from '../model/ranges.js';
+import { covers, type Range, rangesWithin, subtractRanges } from '../model/ranges.js';
 import { lastSequence, lineAt, type RecordBatch, recordsBetween } from '../model/records.js';
 import { type Period, periodFilter } from '../reading/period.js';
 import type { StoredRows } from '../reading/stored-rows.js';
@@ -145,8 +145,7 @@ export class Comparison {
     const sequence = expected.batch.sequences[index]!;
     if (sequence > this.position) return;
     this.count(sequence, expected.asStored(index));
-    const isInGap =
-      rangesWithin(this.view.recorded(this.term).gaps, { after: sequence - 1, last: sequence }).length > 0;
+    const isInGap = covers(this.view.recorded(this.term).gaps, sequence);
     this.findingsAt(sequence).add({
       kind: isInGap ? 'passed-over' : 'missing',
       ...oneRow(sequence),

@@ -1,22 +1,14 @@
 /** What `verify --json` prints. */
+
 import type { FormatName } from '../config/settings.js';
 import type { TableName } from '../model/columns.js';
 import type { Filter } from '../model/message-types.js';
-import type { Range } from '../model/ranges.js';
+import type { Span } from '../model/ranges.js';
 import type { Finding } from './findings.js';
 
 /** From best to worst. */
 export const VERDICTS = ['complete', 'pending', 'unproven', 'broken'] as const;
 export type Verdict = (typeof VERDICTS)[number];
-
-/** Sequence numbers, both included. */
-export interface Span {
-  readonly first: number;
-  readonly last: number;
-}
-
-export const spansOf = (ranges: readonly Range[]): Span[] =>
-  ranges.map(({ after, last }) => ({ first: after + 1, last }));
 
 export interface TermEvidence {
   readonly loader: string;

@@ -4,8 +4,8 @@ import { compare, parseDecimal } from '../model/decimal.js';
 import { NEWLINE, NO_MATCH } from '../model/json-values.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { type Filter, type MessageType, passesFilter } from '../model/message-types.js';
-import { lineAt, type RecordBatch } from '../model/records.js';
-import { filterRows, rowStart } from '../reading/pick-rows.js';
+import { lineAt, lineStart, type RecordBatch } from '../model/records.js';
+import { filterRows } from '../reading/pick-rows.js';
 
 const messages = new LineScanner(TABLES.messages);
 const orders = new LineScanner(TABLES.orders);
@@ -14,7 +14,7 @@ export function filterMessages(batch: RecordBatch, filter: Filter | undefined): 
   if (filter === undefined) return batch;
   messages.load(batch.lines);
   return filterRows(batch, (index) => {
-    messages.expect(rowStart(batch, index), MESSAGE.Type);
+    messages.expect(lineStart(batch, index), MESSAGE.Type);
     return passesFilter(messages.text(MESSAGE.Type) as MessageType, filter);
   });
 }

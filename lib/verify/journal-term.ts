@@ -1,6 +1,7 @@
 import type { DataClaim, GapClaim } from '../forwarder/claims.js';
 import { type RecordBatch, recordsBetween } from '../model/records.js';
 import { OrderBook } from '../orders/order-book.js';
+import { entryOf } from '../runtime/collections.js';
 import { filterMessages, ordersBatch } from './expected-rows.js';
 import { RepeatedRecords } from './repeated-records.js';
 import type { TermCheck } from './term-check.js';
@@ -38,8 +39,7 @@ export class JournalTerm {
   }
 
   private fold(batch: RecordBatch, start: number): RecordBatch | undefined {
-    const book = this.books.get(start) ?? new OrderBook();
-    this.books.set(start, book);
+    const book = entryOf(this.books, start, () => new OrderBook());
     const records = recordsBetween(batch, start, Infinity);
     return records && ordersBatch(this.term, book.fold(records).lines);
   }

@@ -2,7 +2,7 @@ import { lastSequence, lineAt, type RecordBatch, recordsBetween } from '../model
 import { type Period, periodFilter } from '../reading/period.js';
 import { pickRows } from '../reading/pick-rows.js';
 import { RowSorter } from '../reading/row-sorter.js';
-import { nameOf } from '../staging/rejected.js';
+import { contentName } from '../staging/rejected.js';
 import { ExpectedRows, filterMessages, hasSameValues } from './expected-rows.js';
 import { oneRow } from './findings.js';
 import { RowCursor } from './row-cursor.js';
@@ -80,7 +80,7 @@ export class RepeatedRecords {
       const line = stored.get(sequence);
       if (line && expected.matches(index, line)) continue;
       if (line && sequence <= adoptedThrough && hasSameValues(line, expected.asStored(index), view.schema)) continue;
-      if (rejectedNames.has(nameOf(lineAt(batch, index).subarray(0, -1)))) continue;
+      if (rejectedNames.has(contentName(lineAt(batch, index).subarray(0, -1)))) continue;
       const fault = line ? 'the table has another record under this number' : 'missing from the table';
       const message = `out of order in the journal, not kept as rejected, and ${fault}`;
       findings.add({ kind: 'passed-over', ...oneRow(sequence), journal, message });

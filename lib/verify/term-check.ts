@@ -7,9 +7,11 @@ import {
   overlaps,
   type Range,
   rangesWithin,
+  spansOf,
   subtractRanges,
 } from '../model/ranges.js';
 import { lastSequence, type RecordBatch, recordsBetween } from '../model/records.js';
+import { millisecondOf } from '../model/time.js';
 import { isLimited, type Period } from '../reading/period.js';
 import type { StoredRows } from '../reading/stored-rows.js';
 import type { TableView } from '../reading/table-view.js';
@@ -18,7 +20,7 @@ import type { Store } from '../store/store.js';
 import { checkedRows } from './checked-rows.js';
 import { checkpointFaults } from './checkpoint-faults.js';
 import { Comparison } from './comparison.js';
-import { spansOf, type TermEvidence } from './evidence.js';
+import type { TermEvidence } from './evidence.js';
 import { type Finding, Findings } from './findings.js';
 import { InFlightRows } from './in-flight.js';
 import { ReceiptAudit } from './receipt-audit.js';
@@ -162,7 +164,7 @@ export class TermCheck {
     const { position, comparison } = this;
     const { completeThrough } = this.view.recorded(this.term);
     const { toMs = Infinity } = this.context.period;
-    const isPeriodOver = completeThrough !== undefined && Date.parse(`${completeThrough.replace(' ', 'T')}Z`) >= toMs;
+    const isPeriodOver = completeThrough !== undefined && millisecondOf(completeThrough) >= toMs;
     const last = comparison?.lastRecord ?? (isPeriodOver ? 0 : knownThrough);
     return last > position ? [{ after: position, last }] : [];
   }

@@ -5,6 +5,7 @@ import type { Table } from '../formats/table.js';
 import { claimsOf, DEFAULT_MAX_GAP } from '../forwarder/claims.js';
 import type { Journal } from '../journal/journal.js';
 import { CheckpointFile } from '../loader/checkpoint.js';
+import type { LoaderTable } from '../loader/context.js';
 import { RECEIPTS } from '../loader/receipts.js';
 import { TABLES } from '../model/columns.js';
 import { type Period, periodFilter } from '../reading/period.js';
@@ -21,7 +22,7 @@ const SHOWN_REJECTS = 20;
 
 export interface VerifyOptions extends Period {
   readonly state: Store;
-  readonly loaders: readonly { readonly settings: LoaderSettings; readonly table: Table }[];
+  readonly loaders: readonly LoaderTable[];
   /** Without one, receipts are the only proof. */
   readonly journal?: Journal;
   readonly term?: number;

@@ -75,18 +75,14 @@ export class Warehouse {
   }
 
   /** Glue's list of a JSON or Parquet table's partitions, if a stack defines that table. */
-  async partitionCatalog({ id, format }: LoaderSettings): Promise<PartitionCatalog | undefined> {
+  async partitionCatalog(settings: LoaderSettings): Promise<PartitionCatalog | undefined> {
     const { stack, log } = this;
-    const database = stack?.databases[format];
-    if (!database || format === 'iceberg' || !stack.loaders.some((loader) => loader.id === id)) return undefined;
-    const [{ GlueClient }, { clientConfig }, { GluePartitions }, { glueNames }] = await Promise.all([
-      import('@aws-sdk/client-glue'),
-      import('../aws/clients.js'),
-      import('../aws/glue-partitions.js'),
-      import('../glue/names.js'),
-    ]);
-    const { name } = glueNames(stack.loaders).tables[id]!;
-    const glue = new GlueClient(clientConfig({ region: stack.region }));
-    return new GluePartitions(glue, { database, name }, { clock: systemClock, log });
+    const { id, format } = settings;
+    if (!stack?.databases[format] || format === 'iceberg' || !stack.loaders.some((loader) => loader.id === id))
+      return undefined;
+    const { glueTableOf } = await import('../aws/stack-tables.js');
+    const { GluePartitions } = await import('../aws/glue-partitions.js');
+    const { glue, table } = glueTableOf(stack, settings);
+    return new GluePartitions(glue, table, { clock: systemClock, log });
   }
 }

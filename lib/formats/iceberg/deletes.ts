@@ -1,4 +1,5 @@
 import { WarehouseError } from '../../errors.js';
+import { entryOf } from '../../runtime/collections.js';
 import type { FileExtent } from './file-extent.js';
 import { CONTENT } from './manifests/manifest.js';
 import type { TableVersion } from './table-version.js';
@@ -24,7 +25,7 @@ export class Deletes {
   constructor(private readonly version: TableVersion) {}
 
   add(file: ScannedFile): void {
-    if (!this.byScope.get(file.scope)?.push(file)) this.byScope.set(file.scope, [file]);
+    entryOf(this.byScope, file.scope, () => []).push(file);
   }
 
   /** Undefined if no delete file applies to the data file. */

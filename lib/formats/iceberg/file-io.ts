@@ -1,4 +1,5 @@
 import { WarehouseError } from '../../errors.js';
+import { entryOf } from '../../runtime/collections.js';
 import type { Store, WriteOptions } from '../../store/store.js';
 
 /** A file that the table names is gone. If the table has moved on meanwhile, that is only its clean-up. */
@@ -42,7 +43,7 @@ export class FileIo {
     const keysByStore = new Map<Store, string[]>();
     for (const location of locations) {
       const { store, key } = await this.find(location);
-      if (!keysByStore.get(store)?.push(key)) keysByStore.set(store, [key]);
+      entryOf(keysByStore, store, () => []).push(key);
     }
     for (const [store, keys] of keysByStore) await store.delete(keys);
   }

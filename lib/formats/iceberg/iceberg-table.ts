@@ -33,6 +33,9 @@ interface Head {
 }
 
 const positionOf = (head: Head, term: number): number => head.point.terms.get(term)?.position ?? 0;
+const positionsAt = ({ terms }: RestartPoint): Positions =>
+  new Map([...terms].map(([term, { position }]) => [term, position]));
+
 const keyOf = (fieldIds: FieldIds): string => JSON.stringify([...fieldIds]);
 
 export class IcebergTable implements TransactionalTable<ParquetFile> {
@@ -55,7 +58,7 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
   async positions(): Promise<Positions> {
     const { layout, point } = await this.readHead();
     this.bind(layout.fieldIds);
-    return new Map([...point.terms].map(([term, { position }]) => [term, position]));
+    return positionsAt(point);
   }
 
   async peekPositions(): Promise<Positions> {
@@ -63,7 +66,7 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
     const point = await this.versions.withCurrent((version) =>
       findRestartPoint(version, matchColumns(schema, currentSchema(version.metadata), catalog.tableName), log),
     );
-    return new Map([...(point?.terms ?? [])].map(([term, { position }]) => [term, position]));
+    return point ? positionsAt(point) : new Map();
   }
 
   async append(commit: Commit<ParquetFile>, expectedPosition: number): Promise<boolean> {

@@ -1,10 +1,10 @@
 import { WarehouseError } from '../../errors.js';
+import { DAY_MS, dateOf } from '../../model/time.js';
 import type { ParquetFormat } from '../parquet/parquet-file.js';
 import type { FileSelection, StoredFile } from '../table.js';
 import { Deletes, type ScannedFile } from './deletes.js';
 import { extentOf } from './file-extent.js';
 import { readIntegerBound } from './manifests/bounds.js';
-import { DAY_MS } from './manifests/data-file.js';
 import { CONTENT } from './manifests/manifest.js';
 import type { PartitionSummary } from './manifests/manifest-list.js';
 import { type Columns, partitionPlaces } from './metadata/layout.js';
@@ -40,7 +40,7 @@ function storedFile(file: ScannedFile, version: TableVersion, deletes: Deletes, 
     location,
     // Another engine may have inserted rows that have no term or no time.
     term: extent.term ?? 0,
-    partition: new Date((extent.day ?? 0) * DAY_MS).toISOString().slice(0, 10),
+    partition: dateOf((extent.day ?? 0) * DAY_MS),
     minSequence: extent.minSequence ?? undefined,
     maxSequence: extent.maxSequence ?? undefined,
     ...(deletedPositions && { deletedPositions }),

@@ -1,3 +1,4 @@
+import { entryOf } from '../../runtime/collections.js';
 import { FlatCursor } from './read/cursors.js';
 import { findChild, type OpenFile, openFile, unreadable } from './read/open-file.js';
 import { type RawValue, readPages } from './read/pages.js';
@@ -24,8 +25,7 @@ export async function readPositionDeletes(body: Buffer): Promise<Map<string, num
       const path = paths.next();
       const position = positions.next();
       if (path === null || position === null) throw new Error('a delete names no file or no position');
-      if (!deletes.has(path)) deletes.set(path, []);
-      deletes.get(path)!.push(Number(position));
+      entryOf(deletes, path, () => []).push(Number(position));
     }
     return deletes;
   } catch (error) {

@@ -1,10 +1,10 @@
 import { WarehouseError } from '../../../errors.js';
+import { DAY_MS } from '../../../model/time.js';
 import type { ColumnStatistics, ParquetFile } from '../../parquet/parquet-file.js';
 import type { Layout } from '../metadata/layout.js';
 import { lowerBound, upperBound } from './bounds.js';
 import { type ByFieldId, CONTENT, type ContentFile, partitionKey } from './manifest.js';
 
-export const DAY_MS = 86_400_000;
 const FIRST_ROW_GROUP_OFFSET = 4;
 
 /** `date` is `YYYY-MM-DD`. */

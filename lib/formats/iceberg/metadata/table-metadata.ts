@@ -1,5 +1,6 @@
 import { isInteger, LosslessNumber, parse, stringify } from 'lossless-json';
 import { describeError, WarehouseError } from '../../../errors.js';
+import { isGzip } from '../../../runtime/compression.js';
 import { gunzipBytes, gzipBytes } from '../compression.js';
 import { type Long, toLong } from '../long.js';
 
@@ -97,7 +98,7 @@ const exactNumber = (digits: string) => (isInteger(digits) ? toLong(BigInt(digit
 export async function decodeMetadata(body: Buffer, location: string): Promise<TableMetadata> {
   let metadata: TableMetadata;
   try {
-    const json = body[0] === 0x1f && body[1] === 0x8b ? await gunzipBytes(body) : body;
+    const json = isGzip(body) ? await gunzipBytes(body) : body;
     metadata = parse(json.toString(), null, exactNumber) as TableMetadata;
     if (typeof metadata?.location !== 'string') throw new Error('it has no location');
   } catch (cause) {

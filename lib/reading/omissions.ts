@@ -1,5 +1,5 @@
 import { describeRanges } from '../model/ranges.js';
-import type { TableView } from '../reading/table-view.js';
+import type { TableView } from './table-view.js';
 
 /** What a table is known to lack, apart from what its filter leaves out. */
 export function* omissionsOf(view: TableView): Iterable<string> {

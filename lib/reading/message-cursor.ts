@@ -2,12 +2,10 @@ import { MESSAGE, TABLES } from '../model/columns.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { isRequest, type MessageType, messageTypeAt } from '../model/message-types.js';
 import type { RecordBatch } from '../model/records.js';
-import { rowStart } from '../reading/pick-rows.js';
+import { lineStart } from '../model/records.js';
+import { millisecondOf } from '../model/time.js';
 
 export const orderKey = (owner: string | null, id: string): string => `${owner?.length}:${owner}:${id}`;
-
-/** Reads a time as the tables spell it. */
-export const millisecondOf = (time: string): number => Date.parse(`${time.slice(0, 23).replace(' ', 'T')}Z`);
 
 /** Stands on one stored message. It finds only the type at first, and other values when they are asked for. */
 export class MessageCursor {
@@ -19,7 +17,7 @@ export class MessageCursor {
   moveTo(batch: RecordBatch, index: number): this {
     const { scanner } = this;
     if (scanner.bytes !== batch.lines) scanner.load(batch.lines);
-    this.start = rowStart(batch, index);
+    this.start = lineStart(batch, index);
     this.scannedThrough = -1;
     this.reach(MESSAGE.Type);
     this.type = messageTypeAt(batch.lines, scanner.starts[MESSAGE.Type]!, scanner.ends[MESSAGE.Type]!);
