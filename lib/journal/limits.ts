@@ -10,4 +10,5 @@ export const MAX_DEPTH = 32;
 export const MAX_BYTES_WITHOUT_MESSAGE = 64 * MIB;
 export const MAX_REJECTS_IN_A_ROW = 10_000;
 
-export const CHUNK_BYTES = MIB;
+/** A little more than fills a frame. */
+export const CHUNK_BYTES = 1.625 * MIB;

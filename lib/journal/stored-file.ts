@@ -1,5 +1,6 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
+import { NEWLINE } from '../model/json-values.js';
 import { explainFileError, hasCode } from '../store/file-errors.js';
 import { CHUNK_BYTES } from './limits.js';
 import type { Chunks } from './text.js';
@@ -64,6 +65,12 @@ interface Stretch {
   readonly onRead?: (offset: number) => void;
 }
 
+/** Leaves a short unfinished line to the next read. Chunks of whole lines become frames without being copied. */
+function toLineEnd(bytes: Buffer, chunkStart: number): Buffer {
+  const lineEnd = bytes.lastIndexOf(NEWLINE) + 1;
+  return lineEnd >= Math.max(chunkStart + TAIL_BYTES, bytes.length - TAIL_BYTES) ? bytes.subarray(0, lineEnd) : bytes;
+}
+
 /**
  * Reads one chunk ahead. Each read overlaps the one before and must agree with it, so that a file that was truncated
  * and has grown again is never entered in the middle of a line.
@@ -78,7 +85,8 @@ export async function* chunksOf(handle: FileHandle, stretch: Stretch): Chunks {
     return reading;
   };
   for (let reading = readNext(); ; ) {
-    const bytes = await reading;
+    const read = await reading;
+    const bytes = offset - tail.length + read.length < end ? toLineEnd(read, tail.length) : read;
     const chunk = bytes.subarray(tail.length);
     if (!tail.equals(bytes.subarray(0, tail.length)) || (chunk.length === 0 && offset < end)) throw new FileChanged();
     if (chunk.length === 0) return;
