@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { UsageError } from '../errors.js';
 import { STREAM_TIMING } from '../forwarder/options.js';
+import { eagerCollector } from '../runtime/heap.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
@@ -31,9 +32,19 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
     import('../forwarder/forwarder.js'),
     import('../staging/progress.js'),
   ]);
+  const collect = eagerCollector();
   await feedJournal(
     { sources, options, warehouse, stopWithinMs: STREAM_TIMING.stopWithinMs },
-    (input) => forward({ ...input, stream: kinesisStream(named), readProgress: () => readProgress(warehouse.state) }),
+    (input) =>
+      forward({
+        ...input,
+        stream: kinesisStream(named),
+        readProgress: () => readProgress(warehouse.state),
+        onStatus: (status) => {
+          collect(status.records);
+          input.onStatus?.(status);
+        },
+      }),
     ({ streamBytes }) => [`  ${formatCount(streamBytes)} bytes sent to the stream.`],
   );
 }

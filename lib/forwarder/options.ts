@@ -12,7 +12,7 @@ export interface ForwarderTiming {
   readonly idleMs: number;
   /** How long a record may wait for its frame to fill. */
   readonly lingerMs: number;
-  /** Between requests to the stream, which cost about as much CPU each as a thousand records. */
+  /** Between requests to the stream, which cost about as much CPU each as two thousand records. */
   readonly gatherMs: number;
   /** Between reads of the progress, and the same once the input has ended. */
   readonly pollMs: number;
@@ -27,7 +27,7 @@ export interface ForwarderTiming {
 export const STREAM_TIMING: ForwarderTiming = {
   idleMs: 100,
   lingerMs: 500,
-  gatherMs: 100,
+  gatherMs: 250,
   pollMs: 1_000,
   finalPollMs: 500,
   resendAfterMs: 30_000,

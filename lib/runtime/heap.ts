@@ -1,10 +1,32 @@
 import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+// These change the whole process, so only a command or a handler may call them.
+
+/** About 8 MB of journal. */
+const YOUNG_EVERY_RECORDS = 6_500;
+const FULL_EVERY_RECORDS = 16 * YOUNG_EVERY_RECORDS;
 
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
- * the heap's size, and by default spends a quarter of all CPU time on full collections. Only a program's entry point
- * may call this.
+ * the heap's size, and by default spends a quarter of all CPU time on full collections.
  */
 export function tuneHeapForStreaming(): void {
   setFlagsFromString('--heap-growing-percent=400');
+}
+
+/**
+ * Gives a function to call with the records read so far. It frees dead buffers as the input passes, where V8 would let
+ * over 60 MB of them pile up. That keeps a forwarder small, and lets it read into memory that is still cached.
+ */
+export function eagerCollector(): (records: number) => void {
+  setFlagsFromString('--expose-gc');
+  const collect: (options?: { type: 'minor' }) => void = runInNewContext('gc');
+  let before = 0;
+  return (records) => {
+    const hasPassed = (step: number) => Math.floor(records / step) > Math.floor(before / step);
+    if (hasPassed(FULL_EVERY_RECORDS)) collect();
+    else if (hasPassed(YOUNG_EVERY_RECORDS)) collect({ type: 'minor' });
+    before = records;
+  };
 }
