@@ -1,11 +1,12 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
 // These change the whole process, so only a command or a handler may call them.
 
 /** About 8 MB of journal. */
 const YOUNG_EVERY_RECORDS = 6_500;
-const FULL_EVERY_RECORDS = 16 * YOUNG_EVERY_RECORDS;
+/** Buffers that outlive two young collections are freed only by a full one, which takes ten times as long. */
+const FULL_AT_GROWTH_BYTES = 20 * 1024 * 1024;
 
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
@@ -22,11 +23,15 @@ export function tuneHeapForStreaming(): void {
 export function eagerCollector(): (records: number) => void {
   setFlagsFromString('--expose-gc');
   const collect: (options?: { type: 'minor' }) => void = runInNewContext('gc');
-  let before = 0;
+  let collectedAt = 0;
+  let leastBytes = Infinity;
   return (records) => {
-    const hasPassed = (step: number) => Math.floor(records / step) > Math.floor(before / step);
-    if (hasPassed(FULL_EVERY_RECORDS)) collect();
-    else if (hasPassed(YOUNG_EVERY_RECORDS)) collect({ type: 'minor' });
-    before = records;
+    if (records < collectedAt + YOUNG_EVERY_RECORDS) return;
+    collectedAt = records;
+    const bytes = getHeapStatistics().external_memory;
+    leastBytes = Math.min(leastBytes, bytes);
+    if (bytes < leastBytes + FULL_AT_GROWTH_BYTES) return collect({ type: 'minor' });
+    collect();
+    leastBytes = Infinity;
   };
 }
