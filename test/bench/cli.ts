@@ -7,9 +7,10 @@ import { handlers } from './benchmarks/handlers.js';
 import { live } from './benchmarks/live.js';
 import { iceberg, json, scale } from './benchmarks/run.js';
 import { smallCommits } from './benchmarks/small-commits.js';
+import { trino } from './benchmarks/trino.js';
 import { Report } from './report.js';
 
-const BENCHMARKS = { json, iceberg, forwarder, handlers, scale, 'small-commits': smallCommits, live };
+const BENCHMARKS = { json, iceberg, forwarder, handlers, scale, 'small-commits': smallCommits, live, trino };
 /** Trino must be installed first. */
 const BY_DEFAULT = Object.keys(BENCHMARKS).filter((name) => name !== 'trino');
 

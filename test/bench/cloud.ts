@@ -4,6 +4,7 @@ import type { LoaderSettings } from '../../lib/config/settings.js';
 import { systemClock } from '../../lib/runtime/clock.js';
 import { subStore } from '../../lib/store/sub-store.js';
 import { startHttpServer } from '../fakes/http-server.js';
+import { MemoryStore } from '../fakes/memory-store.js';
 import { startFakeS3 } from '../fakes/s3-server.js';
 import { FakeWakeQueue } from '../fakes/wake-queue.js';
 import { startHandler } from './processes.js';
@@ -11,12 +12,24 @@ import { startHandler } from './processes.js';
 export const S3_DELAY_MS = 30;
 export const WAREHOUSE = 's3://bucket/w';
 
+/** S3 starts a listing anywhere at no cost, so this sorts only the keys that it gives. All are ASCII here. */
+class LargeBucket extends MemoryStore {
+  override async *list(folder: string, startAfter = '') {
+    const listed = [];
+    for (const [key, { body, modifiedMs }] of this.objects) {
+      if (key > startAfter && key.startsWith(folder)) listed.push({ key, size: body.length, modifiedMs });
+    }
+    yield* listed.sort((a, b) => (a.key < b.key ? -1 : 1));
+  }
+}
+
 /**
  * S3, Kinesis and SQS on loopback. They run in the benchmark's own process, so no measured one pays for them. The
  * SDK's clients, here and in every child, are pointed at the cloud that was started last.
  */
 async function startCloud() {
   const s3 = await startFakeS3();
+  s3.bucket = new LargeBucket(systemClock, 's3://bucket');
   const queues = { loader: new FakeWakeQueue(systemClock), housekeeper: new FakeWakeQueue(systemClock) };
   const operations = {
     async PutRecords({ Records }) {

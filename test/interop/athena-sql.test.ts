@@ -18,13 +18,13 @@ import { silentLog as log } from '../../lib/runtime/log.js';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
 import { openStore } from '../../lib/store/open-store.js';
 import { Warehouse } from '../../lib/warehouse/warehouse.js';
-import { startHttpServer } from '../fakes/http-server.js';
 import { MemoryStore } from '../fakes/memory-store.js';
 import { rowsOf } from '../query/local-tables.js';
 import { propertiesOf, synthesise } from '../stacks/synthesise.js';
 import { cli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { resolve } from '../support/templates.js';
+import { startGlueProxy } from './servers/glue-proxy.js';
 import { startMinio } from './servers/minio.js';
 import { startMoto } from './servers/moto.js';
 import { hiveOnGlue, icebergOnGlue, startTrino } from './servers/trino.js';
@@ -41,20 +41,6 @@ let trino;
 let glue;
 let stack;
 let folder;
-
-/** Makes moto behave as Trino expects of Glue: it takes an empty filter, and always lists `UnprocessedKeys`. */
-const startGlueProxy = (motoUrl) =>
-  startHttpServer(async ({ headers: { authorization, 'content-type': type, 'x-amz-target': target }, body }) => {
-    const { Expression, ...request } = JSON.parse(body.toString());
-    const reply = await fetch(motoUrl, {
-      method: 'POST',
-      headers: { authorization, 'content-type': type, 'x-amz-target': target },
-      body: JSON.stringify({ ...request, Expression: Expression || undefined }),
-    });
-    const text = await reply.text();
-    const answer = target.endsWith('BatchGetPartition') ? text.replace('{', '{"UnprocessedKeys":[],') : text;
-    return { status: reply.status, headers: { 'content-type': type }, body: answer };
-  });
 
 /** Applies what a deployment would: the plan of the template's custom resource, and the first time its views. */
 async function deploy(projection) {

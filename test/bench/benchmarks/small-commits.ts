@@ -5,6 +5,9 @@ import type { Frame } from '../../../lib/frames/frame.js';
 import { Loader } from '../../../lib/loader/loader.js';
 import { systemClock as clock } from '../../../lib/runtime/clock.js';
 import { silentLog as log } from '../../../lib/runtime/log.js';
+import { subStore } from '../../../lib/store/sub-store.js';
+import { icebergTableOn } from '../../fakes/catalog-tables.js';
+import { commitOf } from '../../formats/iceberg/support.js';
 import { messageLine, TERM } from '../../support/messages.js';
 import { type Cloud, S3_DELAY_MS, WAREHOUSE, withCloud } from '../cloud.js';
 import { count, median, type Report, times } from '../report.js';
@@ -21,7 +24,7 @@ const EXISTING_OBJECTS = 100_000;
 /** "About the same" is taken to mean this. */
 const TOLERATED = 1.5;
 
-const HEADING = ['A small commit', 'Process', 'CPU ms', 'Wall ms', 'S3 calls'];
+const HEADING = ['A small commit', 'Turn', 'CPU ms', 'Wall ms', 'S3 calls'];
 
 const templateOf = (fields) => messageLine({ ...fields, Sequence: '#', OrderId: '#' }).split('"#"');
 const OPEN = templateOf({
@@ -45,10 +48,11 @@ class OrderJournal {
     return framesOf(this.openings(orders), this.sequence);
   }
 
-  openAndClose(orders: number): Promise<Frame[]> {
+  /** With no flush, which would also make a small book take a snapshot. */
+  async openAndClose(orders: number): Promise<Frame[]> {
     const after = this.sequence;
     const closings = Array.from({ length: orders }, () => this.line(CLOSE, (this.closed++ * 7919) % this.oldOrders));
-    return framesOf([Buffer.from(closings.join('')), ...this.openings(orders)], after);
+    return (await framesOf([Buffer.from(closings.join('')), ...this.openings(orders)], after)).slice(0, -1);
   }
 
   private *openings(orders: number): Generator<Buffer> {
@@ -61,6 +65,8 @@ class OrderJournal {
     return `${head}${++this.sequence}${middle}"${TERM + order}"${tail}\n`;
   }
 }
+
+type Handler = ReturnType<Cloud['startLoader']>;
 
 interface Scene {
   readonly cloud: Cloud;
@@ -90,6 +96,25 @@ const OBJECTS: Case = {
   },
 };
 
+/** The files belong to an older term, and all are copies of one. */
+const DATA_FILES: Case = {
+  name: '100,000 Iceberg files',
+  async prepare({ cloud, load }) {
+    const table = icebergTableOn(subStore(cloud.root, 'iceberg'), { clock, random: Math.random, table: 'messages' });
+    await table.positions();
+    const term = TERM - 1;
+    const [file] = (await commitOf(table, 0, 1, { term })).files;
+    const files = Array(1000).fill({
+      ...file,
+      encoded: { ...file.encoded, body: Buffer.alloc(0), columns: file.encoded.columns.slice(0, 4) },
+    });
+    for (let after = 0; after < EXISTING_OBJECTS / files.length; after++) {
+      assert(await table.append({ term, after, last: after + 1, files }, after));
+    }
+    await load([]);
+  },
+};
+
 /** Another loader has been stopped for an hour, so staging still holds all of that hour. */
 const BACKLOG: Case = {
   name: "an hour's backlog",
@@ -97,9 +122,16 @@ const BACKLOG: Case = {
     await register(WAREHOUSE, defaultLoader('messages', 'parquet'));
     const frames = [];
     for (let index = 0; index < FRAMES_PER_HOUR; index++) frames.push((await journal.open(1))[0]);
-    await load([...frames, ...(await journal.open(1))]);
+    await load(frames);
   },
 };
+
+async function costOfTurn(cloud: Cloud, start: () => Handler) {
+  const [startMs, callsBefore] = [performance.now(), cloud.s3Calls];
+  const handler = start();
+  const { cpuMs } = await handler.invoke();
+  return { handler, cpuMs, wallMs: performance.now() - startMs, calls: cloud.s3Calls - callsBefore };
+}
 
 /** One commit in a process of its own, start-up included, and then the median of several in one warm process. */
 function measureCase(settings: LoaderSettings, { openOrders = FEW_ORDERS, prepare }: Case) {
@@ -114,12 +146,9 @@ function measureCase(settings: LoaderSettings, { openOrders = FEW_ORDERS, prepar
     await prepare?.({ cloud, journal, settings, load });
     cloud.s3DelayMs = S3_DELAY_MS;
 
-    const commit = async (start: () => ReturnType<Cloud['startLoader']>) => {
+    const commit = async (start: () => Handler) => {
       await stage(cloud.state, await journal.openAndClose(ORDERS_PER_COMMIT));
-      const [startMs, callsBefore] = [performance.now(), cloud.s3Calls];
-      const loader = start();
-      const { cpuMs } = await loader.invoke();
-      return { loader, cpuMs, wallMs: performance.now() - startMs, calls: cloud.s3Calls - callsBefore };
+      return costOfTurn(cloud, start);
     };
     const stop = async (loader, commits: number) => {
       const usage = await loader.stop();
@@ -129,17 +158,26 @@ function measureCase(settings: LoaderSettings, { openOrders = FEW_ORDERS, prepar
     };
 
     const fresh = await commit(() => cloud.startLoader(settings));
-    fresh.cpuMs = 1000 * (await stop(fresh.loader, 1)).cpuSeconds;
-    const { loader } = await commit(() => cloud.startLoader(settings));
+    fresh.cpuMs = 1000 * (await stop(fresh.handler, 1)).cpuSeconds;
+    const { handler: loader } = await commit(() => cloud.startLoader(settings));
     const warm = [];
     while (warm.length < WARM_COMMITS) warm.push(await commit(() => loader));
     await stop(loader, 1 + WARM_COMMITS);
+    const housekeeper = cloud.startHandler('housekeeper');
+    await housekeeper.invoke();
+    const housekeeping = await costOfTurn(cloud, () => housekeeper);
+    await housekeeper.stop();
     const typical = (name: string) => median(warm.map((cost) => cost[name]));
-    return { fresh, warm: { cpuMs: typical('cpuMs'), wallMs: typical('wallMs'), calls: typical('calls') } };
+    return {
+      fresh,
+      warm: { cpuMs: typical('cpuMs'), wallMs: typical('wallMs'), calls: typical('calls') },
+      housekeeper: housekeeping,
+    };
   });
 }
 
-async function compare(report: Report, settings: LoaderSettings, cases: Case[]): Promise<void> {
+async function compare(report: Report, loader: LoaderSettings, cases: Case[]): Promise<void> {
+  const settings = { ...loader, commitPeriodMs: 0 };
   let empty: Awaited<ReturnType<typeof measureCase>>;
   for (const each of [EMPTY, ...cases]) {
     const costs = await measureCase(settings, each);
@@ -161,4 +199,5 @@ async function compare(report: Report, settings: LoaderSettings, cases: Case[]):
 export async function smallCommits(report: Report): Promise<void> {
   await compare(report, defaultLoader('orders', 'json'), [OPEN_ORDERS]);
   await compare(report, defaultLoader('messages', 'json'), [OBJECTS, BACKLOG]);
+  await compare(report, defaultLoader('messages', 'iceberg'), [DATA_FILES]);
 }

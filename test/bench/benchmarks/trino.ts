@@ -94,7 +94,7 @@ export async function trino(report: Report): Promise<void> {
     await s3.createBucket('data');
     await loadSample();
     const catalogs = { hive: hiveOnGlue({ glue, s3 }), iceberg: icebergOnGlue({ glue, s3 }) };
-    await timeQueries(report, await started(startTrino({ catalogs, isOptimising: true })));
+    await timeQueries(report, await started(startTrino({ catalogs })));
   } finally {
     for (const server of servers.reverse()) await server.stop();
   }
