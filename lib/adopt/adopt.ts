@@ -11,7 +11,7 @@ import type { Store } from '../store/store.js';
 import { bookFromMessages, stageMessagesAfter } from './open-orders.js';
 import { type FoundTerm, surveyTable } from './survey-table.js';
 
-export interface AdoptOptions {
+interface AdoptOptions {
   readonly state: Store;
   /** JSON or Parquet. */
   readonly loaders: readonly LoaderTable[];

@@ -13,13 +13,13 @@ import type { Log } from '../runtime/log.js';
 import { clientConfig } from './clients.js';
 import { callAws } from './errors.js';
 
-export interface AthenaTarget {
+interface AthenaTarget {
   readonly region: string;
   readonly workgroup: string;
   readonly database: string;
 }
 
-export interface AthenaContext {
+interface AthenaContext {
   readonly clock: Clock;
   readonly log: Log;
   /** Cancels the query. */

@@ -6,7 +6,7 @@ const CONNECT_TIMEOUT_MS = 10_000;
 /** It limits silence, not the whole call, so that a large object still crosses a slow link. */
 const SILENCE_TIMEOUT_MS = 30_000;
 
-export interface ClientConfig {
+interface ClientConfig {
   readonly region?: string;
   readonly endpoint?: string;
   readonly credentials?: { readonly accessKeyId: string; readonly secretAccessKey: string };

@@ -1,6 +1,6 @@
 import { TransientError, UsageError, WarehouseError } from '../errors.js';
 
-export interface AwsCall {
+interface AwsCall {
   /** The IAM action that the call needs, such as `s3:GetObject`. */
   readonly action: string;
   /** What it acts on, as the operator knows it. */

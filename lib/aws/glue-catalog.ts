@@ -14,7 +14,7 @@ import { normalLocation } from '../formats/iceberg/file-io.js';
 import { currentSchema, type FieldType, type TableMetadata } from '../formats/iceberg/metadata/table-metadata.js';
 import { callAws, expecting } from './errors.js';
 
-export interface GlueTableSettings {
+interface GlueTableSettings {
   readonly warehouse: string;
   readonly namespace: string;
   readonly tableName: string;

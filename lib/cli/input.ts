@@ -1,4 +1,4 @@
-/** What `run` and `forward` share: the flags about the journal, stopping, and the report at the end. */
+/** What `run` and `forward` share: the flags about the journal, and the report at the end. */
 
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
@@ -12,6 +12,7 @@ import { systemClock } from '../runtime/clock.js';
 import { startPatiently } from '../runtime/outages.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { countBetween, durationMs } from './arguments.js';
+import { stopOnSignal } from './stop-signal.js';
 import {
   callForAttention,
   EXIT,
@@ -22,9 +23,6 @@ import {
   terminalLog,
   writeResult,
 } from './terminal.js';
-
-/** What a call that is under way may add to the time allowed for stopping. */
-const LAST_CALL_MS = 5_000;
 
 export interface InputOptions {
   readonly follow?: boolean;
@@ -90,32 +88,6 @@ export function atStart<Result>(
   step: () => Promise<Result>,
 ): Promise<Result> {
   return startPatiently({ follow, signal, clock: systemClock, log: terminalLog }, step);
-}
-
-/** A store that stays silent holds a call for minutes. Leaving in the middle of one is as safe as a kill. */
-function leaveAfter(milliseconds: number): NodeJS.Timeout {
-  return setTimeout(() => {
-    say('error: Stopped while waiting for an answer. Run again to go on; nothing is doubled.');
-    process.exit(EXIT.failed);
-  }, milliseconds);
-}
-
-/** The first signal ends the input, so that what was read is committed. A second one kills, which is safe too. */
-function stopOnSignal(stopWithinMs: number): { signal: AbortSignal; release: () => void } {
-  const controller = new AbortController();
-  let deadline: NodeJS.Timeout | undefined;
-  const release = () => {
-    process.off('SIGINT', stop).off('SIGTERM', stop);
-    clearTimeout(deadline);
-  };
-  const stop = () => {
-    release();
-    say('Stopping once what was read is committed.');
-    controller.abort();
-    deadline = leaveAfter(stopWithinMs + LAST_CALL_MS);
-  };
-  process.on('SIGINT', stop).on('SIGTERM', stop);
-  return { signal: controller.signal, release };
 }
 
 function describeInput({ sent, alreadyLoaded, replayed, control, rejected }: ForwardSummary): string {

@@ -44,7 +44,7 @@ export function callForAttention(concerns: readonly string[]): void {
 
 export const terminalLog: Log = { info: say, warn: (message) => say(`warning: ${message}`) };
 
-export interface ProgressDisplay {
+interface ProgressDisplay {
   /** Without a total, only the detail is shown. */
   update(done: number, total: number | undefined, detail: string): void;
   stop(): void;

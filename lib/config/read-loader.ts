@@ -14,7 +14,7 @@ import {
 import { STORAGE_CLASSES, storageClassProblem } from './storage-class.js';
 
 /** What a unit gives to each of its loaders. */
-export interface UnitContext {
+interface UnitContext {
   readonly file: string;
   readonly id: string;
   readonly commitPeriodMs?: number;

@@ -1,7 +1,7 @@
 import { UsageError } from '../errors.js';
 import type { LoaderSettings, S3Access, Secret } from './settings.js';
 
-export type SecretReference =
+type SecretReference =
   | { readonly kind: 'env'; readonly name: string }
   /** `name` is a secret's name or ARN, and `key` a field of its JSON value. */
   | { readonly kind: 'secretsmanager'; readonly name: string; readonly key?: string }
@@ -22,7 +22,7 @@ export function parseSecretReference(secret: Secret): SecretReference | undefine
   return path && key ? { kind: 'vault', path, key } : undefined;
 }
 
-export const isSecretReference = (secret: Secret): boolean => parseSecretReference(secret) !== undefined;
+const isSecretReference = (secret: Secret): boolean => parseSecretReference(secret) !== undefined;
 
 /** Why a configured secret cannot be used, if it cannot. The answer never quotes it. */
 export function secretProblem(secret: Secret): string | undefined {

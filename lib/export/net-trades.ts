@@ -15,7 +15,7 @@ import { type Hindsight, OrderTracker, type TrackedOrder } from './order-tracker
 /** How far before the period to look for the requests of its fills. Each is tried only if the last was too short. */
 const LOOK_BACKS_MS = [HOUR_MS, DAY_MS, 32 * DAY_MS, Infinity];
 
-export interface NetTradeOptions extends ReadingOptions {
+interface NetTradeOptions extends ReadingOptions {
   /** How many order ids to remember at least. */
   readonly trackedIds?: number;
 }

@@ -1,7 +1,7 @@
-export const CRITERIA = { symbol: 'Symbol', account: 'Account', trader: 'TraderId', source: 'SourceId' } as const;
+const CRITERIA = { symbol: 'Symbol', account: 'Account', trader: 'TraderId', source: 'SourceId' } as const;
 
 export type Criteria = { readonly [Name in keyof typeof CRITERIA]?: readonly string[] };
-export type FilteredField = (typeof CRITERIA)[keyof typeof CRITERIA];
+type FilteredField = (typeof CRITERIA)[keyof typeof CRITERIA];
 
 /** A row passes if each field that is asked about has one of the values given for it. */
 export class RowFilter {

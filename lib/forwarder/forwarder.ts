@@ -1,21 +1,21 @@
-import { TransientError, WarehouseError } from '../errors.js';
-import { buildFrame } from '../frames/frame.js';
+import { TransientError } from '../errors.js';
 import { packHeartbeat } from '../frames/notices.js';
 import { mergeRanges, type Range, subtractRanges } from '../model/ranges.js';
 import { hasElapsed } from '../runtime/clock.js';
 import { occasionalWarnings } from '../runtime/log.js';
-import { type LoaderProgress, type Progress, progressOfTerm, type TermProgress } from '../staging/progress.js';
+import type { Progress, TermProgress } from '../staging/progress.js';
 import { OtherJournalError } from './anchors.js';
 import { DEFAULT_MAX_GAP } from './claims.js';
+import { Completion } from './completion.js';
 import { InputReader } from './input-reader.js';
 import { type ForwarderContext, type ForwardOptions, STREAM_TIMING } from './options.js';
 import { Outbox } from './outbox.js';
 import { firstProgress, pollProgress } from './progress-source.js';
-import { describeLacking, Resender } from './resender.js';
+import { Resender } from './resender.js';
 import { ForwardSummary } from './summary.js';
 import { SentWindow } from './window.js';
 
-export const DEFAULT_TIMEOUT_MS = 15 * 60_000;
+const DEFAULT_TIMEOUT_MS = 15 * 60_000;
 const MIB = 1024 * 1024;
 export const FRAME_BYTES = 1.5 * MIB;
 /** With nothing under way, the progress is read this many times less often. */
@@ -38,34 +38,28 @@ export async function forward(options: ForwardOptions): Promise<ForwardSummary> 
   return progress ? new Forwarder(context, progress).run() : new ForwardSummary();
 }
 
+/** The main loop: it reads, sends again what is missing, and polls the progress, until the run is over. */
 class Forwarder {
   private readonly summary = new ForwardSummary();
   private readonly outbox: Outbox;
   private readonly window: SentWindow;
   private readonly reader: InputReader;
   private readonly resender: Resender;
-  private readonly atStart: Progress;
+  private readonly completion: Completion;
 
   private isInputDone = false;
   /** An error in the input ends it, and is thrown once what came before is committed. */
   private inputFailure: { error: unknown } | undefined;
   /** Whether, at the last poll, anything was neither staged nor known to be beyond our reach. */
   private isUnderWay = true;
-  private readonly at: {
-    poll: number;
-    activity: number;
-    heartbeat?: number;
-    flush?: number;
-    firstFlush?: number;
-    stop?: number;
-  };
+  /** When each of these last happened. */
+  private readonly at: { poll: number; activity: number; heartbeat?: number; stop?: number };
 
   constructor(
     private readonly context: ForwarderContext,
     private progress: Progress,
   ) {
     const { journal, windowBytes, clock } = context;
-    this.atStart = progress;
     this.at = { poll: clock.now(), activity: clock.now() };
     this.outbox = new Outbox(context);
     this.window = new SentWindow(windowBytes ?? (journal.rereadable ? 8 : 48) * MIB, !journal.rereadable);
@@ -78,6 +72,7 @@ class Forwarder {
     };
     this.reader = new InputReader(parts);
     this.resender = new Resender(parts);
+    this.completion = new Completion(parts, this.reader, this.resender);
   }
 
   async run(): Promise<ForwardSummary> {
@@ -146,13 +141,15 @@ class Forwarder {
       outbox.send(await packHeartbeat({ sentAtMs: nowMs, following: follow ?? false }));
     }
     if (signal?.aborted) at.stop ??= nowMs;
-    if (hasElapsed(at.poll, this.pollIntervalMs(), nowMs) && (await this.poll()) && this.isInputDone && this.finish()) {
+    const hasPolled = hasElapsed(at.poll, this.pollIntervalMs(), nowMs) && (await this.poll());
+    const run = { isUnderWay: this.isUnderWay, isStopping: at.stop !== undefined };
+    if (hasPolled && this.isInputDone && this.completion.flushAndCheck(run)) {
       this.summary.complete = true;
       return true;
     }
     if (at.stop !== undefined) return hasElapsed(at.stop, timing.stopWithinMs, nowMs);
     const isPatient = follow && !this.isInputDone;
-    if (!isPatient && nowMs - at.activity > (context.timeoutMs ?? DEFAULT_TIMEOUT_MS)) throw this.timedOut();
+    if (!isPatient && nowMs - at.activity > (context.timeoutMs ?? DEFAULT_TIMEOUT_MS)) throw this.completion.timedOut();
     return false;
   }
 
@@ -175,112 +172,33 @@ class Forwarder {
     outbox.confirmRejects(progress.keptRejects);
     this.window.release(progress);
     this.isUnderWay = !wasEmpty;
-    for (const term of this.terms()) {
+    for (const term of this.completion.terms()) {
       const missing = subtractRanges(this.missingIn(term), [
         ...outbox.unsent(term.term),
         ...reader.stillAhead(term.term),
       ]);
       if ((await this.resender.observe(term.term, missing)).length > 0) this.isUnderWay = true;
     }
-    for (const { id, problem } of this.isWatching ? progress.loaders : []) {
+    for (const { id, problem } of this.completion.reportsLoaderErrors ? progress.loaders : []) {
       if (problem) context.warnAtTimes(id, `The loader ${id} has stopped: ${problem}`);
     }
     return true;
-  }
-
-  /** Whoever names the loaders runs them too, and hears of their errors directly. */
-  private get isWatching(): boolean {
-    return this.context.awaitedLoaders === undefined;
-  }
-
-  private terms(): TermProgress[] {
-    const numbers = new Set([...this.progress.terms.map(({ term }) => term), ...this.reader.terms.keys()]);
-    return [...numbers].sort((a, b) => a - b).map((term) => progressOfTerm(this.progress, term));
-  }
-
-  /** This run answers for the term up to here. Another forwarder may be further on. */
-  private targetOf(term: number): number {
-    return Math.max(progressOfTerm(this.atStart, term).staged, this.reader.terms.get(term)?.through ?? 0);
   }
 
   private missingIn(now: TermProgress): Range[] {
     const { term, staged, missing } = now;
     const ownTail = {
       after: staged,
-      last: this.isInputDone ? this.targetOf(term) : (this.outbox.acceptedThrough.get(term) ?? 0),
+      last: this.isInputDone ? this.completion.targetOf(term) : (this.outbox.acceptedThrough.get(term) ?? 0),
     };
     const all = mergeRanges([...missing, ownTail, ...(this.reader.terms.get(term)?.unkeptLate(now) ?? [])]);
-    return subtractRanges(all, [{ after: this.targetOf(term), last: Infinity }]);
-  }
-
-  private awaitedIn({ loaders }: TermProgress): LoaderProgress[] {
-    return loaders.filter(({ id }) => this.context.awaitedLoaders?.includes(id) ?? true);
-  }
-
-  /** A loader's last error may be old, so it gets time to try again first. */
-  private brokenLoaders(): Progress['loaders'] {
-    const { clock, timing } = this.context;
-    const { firstFlush } = this.at;
-    const hasHadTime = firstFlush !== undefined && hasElapsed(firstFlush, 3 * timing.resendAfterMs, clock.now());
-    return this.isWatching && hasHadTime ? this.progress.loaders.filter(({ problem }) => problem) : [];
-  }
-
-  /** Flushes once all is staged, and says whether every loader has come as far as it can. */
-  private finish(): boolean {
-    const { at, outbox } = this;
-    const { clock, timing } = this.context;
-    if (this.isUnderWay && at.stop === undefined) return false;
-    const broken = this.brokenLoaders().map(({ id }) => id);
-    const isWaiting = (term: TermProgress) => {
-      // A hole beyond our input, which we would not report, can hold up a plan that has our records.
-      const mayGetFurther = term.missing.length > 0 && this.resender.lackingIn(term.term).length === 0;
-      return this.awaitedIn(term).some(
-        ({ id, position, reach }) =>
-          position < Math.min(mayGetFurther ? Infinity : reach, this.targetOf(term.term)) && !broken.includes(id),
-      );
-    };
-    const waiting = this.terms().filter(isWaiting);
-    // The first flush goes out in any case: it also lets the orders loaders release their log.
-    const isFirst = at.flush === undefined;
-    const toFlush = isFirst
-      ? this.terms().filter((term) => isWaiting(term) || outbox.acceptedThrough.has(term.term))
-      : waiting;
-    if (
-      toFlush.length > 0 &&
-      (isFirst || hasElapsed(at.flush!, timing.resendAfterMs, clock.now())) &&
-      !outbox.has('flush')
-    ) {
-      at.flush = clock.now();
-      at.firstFlush ??= at.flush;
-      for (const { term } of toFlush) outbox.sendInTurn(buildFrame({ kind: 'flush', term, last: this.targetOf(term) }));
-      return false;
-    }
-    return !this.isUnderWay && waiting.length === 0;
-  }
-
-  private timedOut(): WarehouseError {
-    const behind = this.terms().flatMap((term) =>
-      this.awaitedIn(term)
-        .filter(({ position }) => position < this.targetOf(term.term))
-        .map(({ id, position }) => `${id} is at ${position} of ${this.targetOf(term.term)} in term ${term.term}`),
-    );
-    return new WarehouseError(`The warehouse has stopped moving: ${behind.join('; ') || 'it takes no frames'}.`, {
-      remedy: 'Look at `ember-warehouse status` and `doctor`, then run again with the same input. Nothing is doubled.',
-    });
+    return subtractRanges(all, [{ after: this.completion.targetOf(term), last: Infinity }]);
   }
 
   private summarise(): ForwardSummary {
     const { summary } = this;
     summary.streamBytes = this.outbox.acceptedBytes;
-    for (const term of this.terms()) {
-      summary.attention.push(...(this.reader.terms.get(term.term)?.concerns(term) ?? []));
-      const lacking = this.resender.lackingIn(term.term);
-      const stalled = term.loaders.filter(({ reach }) => reach < this.targetOf(term.term)).map(({ id }) => id);
-      if (lacking.length > 0)
-        summary.attention.push(`${describeLacking(term.term, lacking)} Stalled: ${stalled.join(', ')}.`);
-    }
-    for (const { id, problem } of this.brokenLoaders())
-      summary.attention.push(`The loader ${id} has stopped: ${problem}`);
+    summary.attention.push(...this.completion.concerns());
     return summary;
   }
 }

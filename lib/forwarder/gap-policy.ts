@@ -8,7 +8,7 @@ export interface GapRules {
   readonly acceptGap: boolean;
 }
 
-export type GapVerdict = 'known' | 'head' | 'small' | 'accepted' | 'refused';
+type GapVerdict = 'known' | 'head' | 'small' | 'accepted' | 'refused';
 
 /** Whether loaders may be told to cross `part` of a gap in the input. */
 export function judgeGap(gap: GapClaim, part: Range, term: TermProgress, rules: GapRules): GapVerdict {

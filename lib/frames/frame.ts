@@ -12,7 +12,7 @@ export const MAX_EXPANDED_BYTES = 8 * 1024 * 1024;
 const FRAME_KINDS = ['data', 'gap', 'head', 'flush', 'rejects', 'heartbeat'] as const;
 export type FrameKind = (typeof FRAME_KINDS)[number];
 
-export interface FrameHeader extends Range {
+interface FrameHeader extends Range {
   readonly kind: FrameKind;
   readonly term: number;
   /** Records, or rejected lines. */

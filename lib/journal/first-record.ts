@@ -7,7 +7,7 @@ import { type Dialect, RecordReader } from './record-reader.js';
 import { chunksOf, type Opening, readAt, readOpening } from './stored-file.js';
 import { eventsOf, isSeekable, textOf } from './text.js';
 
-export interface FirstRecord extends Anchor {
+interface FirstRecord extends Anchor {
   readonly term: number;
 }
 

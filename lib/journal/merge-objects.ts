@@ -8,7 +8,7 @@ import type { MessagesObject, ObjectListing } from './object-listing.js';
 import { type Dialect, RecordReader } from './record-reader.js';
 import { type Chunks, eventsOf, textOf } from './text.js';
 
-export interface ObjectReading {
+interface ObjectReading {
   readonly store: Store;
   readonly dialect: Dialect;
   /** With this, an outage is reported and gives `idle`. Without, it is thrown. */

@@ -7,7 +7,7 @@ import { type Key, keyAt } from './keys.js';
 import { LineWriter } from './line-writer.js';
 import { nameForLog } from './novelties.js';
 
-export type Normalised =
+type Normalised =
   /** `line` is canonical, and valid until the next call. */
   | { readonly kind: 'message'; readonly line: Buffer; readonly unknownKeys: readonly Key[] }
   | { readonly kind: 'control'; readonly type: string; readonly term?: number; readonly sequence?: number }

@@ -15,7 +15,7 @@ import { SeekPoints } from './seek-points.js';
 import { unlessMissing } from './stored-file.js';
 import { streamJournal } from './stream-journal.js';
 
-export interface JournalOptions {
+interface JournalOptions {
   /** For records that have none. */
   readonly term?: number;
   /** Where to keep seek points between runs. Losing the file costs time only. */

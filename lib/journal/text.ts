@@ -65,7 +65,7 @@ async function* byHead(chunks: Chunks, choose: (head: Buffer, isAll: boolean) =>
   }
 }
 
-export interface TextOptions {
+interface TextOptions {
   /** The end of the chunks is only the end so far. */
   readonly mayGrow?: boolean;
   readonly chunkBytes?: number;

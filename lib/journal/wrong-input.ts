@@ -12,7 +12,7 @@ export class WrongInputError extends UsageError {
   }
 }
 
-export const SNIFF_BYTES = 64 * 1024;
+const SNIFF_BYTES = 64 * 1024;
 
 const UNPACK = 'Unpack it first, or pipe it in. Of the packed forms, only gzip is read directly.';
 const GIVE_JSON = "Give the journal's messages as JSON: see docs/input.md.";

@@ -12,7 +12,7 @@ import { type ListedChain, LogReader, listChain } from './log-reader.js';
 import { takeMessages } from './message-rows.js';
 import { RowGroups } from './row-groups.js';
 
-export interface TermPass {
+interface TermPass {
   readonly checkpoint: CheckpointFile;
   readonly committer: Committer;
   /** A newer term has begun, which flushes this one. */

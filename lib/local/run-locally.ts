@@ -22,7 +22,7 @@ export const DIRECT_TIMING = {
   stopWithinMs: 60_000,
 };
 
-export interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders' | 'handover'> {
+interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders' | 'handover'> {
   readonly state: Store;
   readonly loaders: readonly LoaderTable[];
 }

@@ -9,7 +9,7 @@ import { RowWriter } from './row-writer.js';
 import { decodeSnapshot, encodeSnapshot } from './snapshot.js';
 import { readTerms } from './terms.js';
 
-export interface FoldResult {
+interface FoldResult {
   /** The orders that closed, as canonical `orders` lines. */
   readonly lines: Buffer;
   readonly rows: number;

@@ -14,7 +14,7 @@ const MAGIC = 'EWOB';
 const VERSION = 1;
 const AT = { version: 4, checksum: 8, bucketCount: 12, size: 16, orphanEvents: 24, sizes: 32 };
 
-export interface BookContents {
+interface BookContents {
   readonly size: number;
   readonly orphanEvents: number;
   readonly buckets: readonly PackedBucket[];

@@ -7,7 +7,7 @@ import { absoluteLocation } from '../warehouse/locations.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import type { QueryResult } from './result.js';
 
-export interface QueryOptions {
+interface QueryOptions {
   /** Default: the first of JSON, Parquet and Iceberg that the warehouse has. */
   readonly format?: FormatName;
   readonly log: Log;

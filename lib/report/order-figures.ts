@@ -11,7 +11,7 @@ import { increment, mostFirst, type Name, plus } from './tallies.js';
 /** A reason may quote its order's id, and then no two are alike. */
 const MAX_REASONS = 20_000;
 
-export class OrderTally {
+class OrderTally {
   closed = 0;
   withFills = 0;
   filled = 0;

@@ -2,7 +2,7 @@ import { Dice } from './dice.js';
 import { spellLine } from './lines.js';
 import { orderFlow } from './order-flow.js';
 
-export interface SampleOptions {
+interface SampleOptions {
   /** A 32-bit integer. The same options give the same bytes. */
   readonly seed: number;
   readonly messages: number;

@@ -16,7 +16,7 @@ const s3Arn = (location: string): string => `arn:${Aws.PARTITION}:s3:::${locatio
 export const bucketArnOf = (location: string): string => s3Arn(location.split('/', 3).join('/'));
 
 /** Key patterns below a location. */
-export interface ObjectAccess {
+interface ObjectAccess {
   readonly read?: readonly string[];
   readonly write?: readonly string[];
   readonly delete?: readonly string[];

@@ -4,7 +4,7 @@ import type { Store } from '../store/store.js';
 
 const HEARTBEAT_KEY = 'heartbeat.json';
 
-export interface StoredHeartbeat extends Heartbeat {
+interface StoredHeartbeat extends Heartbeat {
   /** By the warehouse's clock. */
   readonly receivedAtMs: number;
 }

@@ -6,7 +6,7 @@ import { writeHeartbeat } from './heartbeat.js';
 import { keepForeignRecord, keepRejectedLines } from './rejected.js';
 import { KEPT_REJECTS, stagingKey } from './staged-frames.js';
 
-export type Ingested = 'staged' | 'heartbeat' | 'rejects' | 'foreign';
+type Ingested = 'staged' | 'heartbeat' | 'rejects' | 'foreign';
 
 /** Stores one record of the stream. It can be repeated, and fails only when the store does. */
 export async function ingest(state: Store, bytes: Buffer, clock: Clock): Promise<Ingested> {

@@ -7,7 +7,7 @@ import type { TableView } from '../reading/table-view.js';
 import { type FindingSink, oneRow } from './findings.js';
 import type { ReceiptAudit } from './receipt-audit.js';
 
-export interface RowChecks extends Pick<ReadingOptions, 'onProgress'> {
+interface RowChecks extends Pick<ReadingOptions, 'onProgress'> {
   readonly findings: FindingSink;
   readonly audit: ReceiptAudit;
   /** Told of the rows whose time belongs to another partition than their file's. */

@@ -1,4 +1,4 @@
-export type FindingKind =
+type FindingKind =
   /** In the journal, and not in the table. */
   | 'missing'
   /** The same, where the loader knowingly went on without it. */

@@ -10,7 +10,7 @@ import { checkedRows } from './checked-rows.js';
 import { describeFinding, type Finding } from './findings.js';
 import { ReceiptAudit } from './receipt-audit.js';
 
-export interface RestoreOptions extends Partial<RowSelection>, Pick<ReadingOptions, 'onProgress'> {
+interface RestoreOptions extends Partial<RowSelection>, Pick<ReadingOptions, 'onProgress'> {
   readonly state: Store;
   readonly log: Log;
 }

@@ -5,7 +5,7 @@ import type { Range } from '../model/ranges.js';
 import { padded, readDocument } from '../state/documents.js';
 import type { Store } from '../store/store.js';
 
-export interface ReceiptKey extends Range {
+interface ReceiptKey extends Range {
   readonly key: string;
 }
 

@@ -20,7 +20,7 @@ import { type CheckContext, TermCheck } from './term-check.js';
 
 const SHOWN_REJECTS = 20;
 
-export interface VerifyOptions extends Period {
+interface VerifyOptions extends Period {
   readonly state: Store;
   readonly loaders: readonly LoaderTable[];
   /** Without one, receipts are the only proof. */

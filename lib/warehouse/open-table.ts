@@ -11,7 +11,7 @@ import { openStore } from '../store/open-store.js';
 import { subStore } from '../store/sub-store.js';
 import { absoluteLocation } from './locations.js';
 
-export interface TableContext {
+interface TableContext {
   /** What a relative location lies under. */
   readonly warehouseLocation: string;
   readonly clock: Clock;

@@ -1,7 +1,7 @@
 const refusal = (name, httpStatusCode = 400) => Object.assign(new Error(name), { name, $metadata: { httpStatusCode } });
 
 /** What becomes of one CreateTable or UpdateTable. */
-export type GlueFate =
+type GlueFate =
   | 'answered'
   /** It times out, and has no effect. */
   | 'dropped'

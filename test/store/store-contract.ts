@@ -4,7 +4,7 @@ import { beforeEach, expect, it } from 'vitest';
 
 const bytes = (text) => Buffer.from(text);
 
-export async function listAll(store, folder = '', startAfter = undefined) {
+async function listAll(store, folder = '', startAfter = undefined) {
   const objects = [];
   for await (const object of store.list(folder, startAfter)) objects.push(object);
   return objects;

@@ -18,7 +18,7 @@ export interface Include {
   readonly origin: Origin;
 }
 
-export interface ParseOptions {
+interface ParseOptions {
   readonly file: string;
   readonly includedAt: readonly string[];
   readonly readInclude: (include: Include) => ObjectSyntax;

@@ -19,7 +19,7 @@ import { type TableDefinition, TableVersions } from './table-versions.js';
 const MAX_COMMIT_ATTEMPTS = 8;
 const FIRST_BACK_OFF_MS = 50;
 
-export interface IcebergTableOptions extends TableDefinition {
+interface IcebergTableOptions extends TableDefinition {
   readonly log: Log;
   /** For the data files. */
   readonly storageClass?: string;

@@ -8,7 +8,7 @@ import { messageLine, toLines } from '../../support/messages.js';
 
 export const LARGEST = '99999999999999999999999999.999999999999';
 
-export const pathsOf = (schema) => [
+const pathsOf = (schema) => [
   ...schema.columns.map(({ name }) => name),
   'Attributes.element',
   'Attributes.element.Key',

@@ -21,7 +21,7 @@ const CATALOG_TABLES = {
 
 const IS_THIS_TABLE = 'catalog_name = $1 AND table_namespace = $2 AND table_name = $3';
 
-export interface JdbcTableSettings {
+interface JdbcTableSettings {
   readonly warehouse: string;
   readonly catalogName: string;
   readonly namespace: string;

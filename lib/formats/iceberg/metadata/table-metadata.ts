@@ -6,7 +6,7 @@ import { type Long, toLong } from '../long.js';
 
 // These types name only what we use. The objects keep every other field, and it is written back as it came.
 
-export interface StructType {
+interface StructType {
   readonly type: 'struct';
   readonly fields: readonly Field[];
 }
@@ -34,7 +34,7 @@ export interface Schema extends StructType {
   readonly 'schema-id': number;
 }
 
-export interface Transform {
+interface Transform {
   readonly 'source-id': number;
   readonly transform: string;
 }
@@ -44,7 +44,7 @@ export interface PartitionSpec {
   readonly fields: readonly (Transform & { readonly 'field-id': number; readonly name: string })[];
 }
 
-export interface SortOrder {
+interface SortOrder {
   readonly 'order-id': number;
   readonly fields: readonly (Transform & { readonly direction: string; readonly 'null-order': string })[];
 }
@@ -62,7 +62,7 @@ export interface Snapshot {
   readonly 'schema-id'?: number;
 }
 
-export interface SnapshotRef {
+interface SnapshotRef {
   readonly 'snapshot-id': Long;
   readonly type: 'branch' | 'tag';
   readonly 'min-snapshots-to-keep'?: number;

@@ -32,7 +32,7 @@ export class FlatCursor extends Cursor {
 }
 
 /** The lowest definition level at which each thing is there. */
-export interface ListLevels {
+interface ListLevels {
   readonly list: number;
   readonly item: number;
   readonly value: number;

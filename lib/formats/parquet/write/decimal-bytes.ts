@@ -1,7 +1,7 @@
 import { digitsValue } from '../../../model/json-values.js';
 import { DECIMAL_PRECISION, DECIMAL_SCALE } from '../layout.js';
 
-export type DecimalFit = 'exact' | 'rounded' | 'clamped';
+type DecimalFit = 'exact' | 'rounded' | 'clamped';
 
 const ZERO = 0x30;
 const MINUS = 0x2d;

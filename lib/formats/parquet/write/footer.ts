@@ -16,7 +16,7 @@ const CREATED_BY = 'ember-warehouse version 1.0.0';
 /** Longer bounds are left out of the footer. Unlike a cut one, a missing bound cannot hide a row. */
 const MAX_BOUND_BYTES = 1024;
 
-export interface FileContent {
+interface FileContent {
   readonly layout: readonly (LeafField | ListField)[];
   readonly flavour: ParquetFlavour;
   readonly compression: Compression;

@@ -16,7 +16,7 @@ export interface Leaf {
 }
 
 /** The attributes of all rows. Keys and values have a slot for each attribute, in the order of arrival. */
-export interface ListColumns {
+interface ListColumns {
   readonly lengths: ValueColumn;
   readonly keys: ValueColumn;
   readonly values: ValueColumn;

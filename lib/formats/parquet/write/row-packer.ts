@@ -15,7 +15,7 @@ export const tagOf = (header: number): number => header & 0xff;
 export const byteLengthOf = (header: number): number => header >>> 8;
 export const wordsFor = (byteLength: number): number => (byteLength + 3) >>> 2;
 
-export interface Adjustments {
+interface Adjustments {
   rounded: number;
   clamped: number;
 }
