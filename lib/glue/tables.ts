@@ -45,7 +45,7 @@ export function tableInput(
   projection?: Projection,
 ): GlueTableInput {
   const { serde, ...fileFormats } = STORAGE[format];
-  // A name cannot be both a column and a partition key, so the term comes from the path.
+  // `term` is a partition key, which no column may repeat, so it is read from the path.
   const columns = TABLES[table].columns.filter((column) => column.name !== 'Term');
   return {
     Name: name,

@@ -21,7 +21,7 @@ import { startFakeS3 } from '../fakes/s3-server.js';
 import { FakeWakeQueue } from '../fakes/wake-queue.js';
 import { startBundle } from '../interop/deployment/functions.js';
 import { kinesisEvent } from '../interop/deployment/workers.js';
-import { batchOf } from '../orders/support.js';
+import { batchOf } from '../support/memory-warehouse.js';
 import { fromLines, TERM } from '../support/messages.js';
 
 const WARM_UP_SECONDS = 8;

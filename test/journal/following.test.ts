@@ -55,7 +55,7 @@ describe('a growing file', () => {
     expect(events.flatMap(({ lines }) => lines)).toEqual(expected);
   });
 
-  it('holds back a half-written line that splits a UTF-8 character', async () => {
+  it('waits for the rest of a line that ends in the middle of a character', async () => {
     await start(file);
     const line = messageLine({ Sequence: 3, Reason: '€' });
     const bytes = toLines([line]);

@@ -6,9 +6,10 @@ import { hashKey } from '../../lib/orders/bucket.js';
 import { OrderBook } from '../../lib/orders/order-book.js';
 import { decodeSnapshot } from '../../lib/orders/snapshot.js';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
+import { batchOf } from '../support/memory-warehouse.js';
 import { fromLines } from '../support/messages.js';
 import { referenceOrders } from './reference-model.js';
-import { batchOf, foldLines, journalOf, parseRow } from './support.js';
+import { foldLines, journalOf, parseRow } from './support.js';
 
 /** The first four messages of `chain` below, as the first release saved them. */
 const VERSION_1 =

@@ -45,7 +45,7 @@ function run(...messages) {
   return { ...result, rows: result.rows.map(parseRow) };
 }
 
-/** Starts with order X for 10000 and its ack. */
+/** Runs the messages after the default request and its ack. */
 const afterAck = (...messages) => run(request(), ack(), ...messages);
 
 function expectRow(result, row) {

@@ -1,16 +1,7 @@
 import { parse } from 'lossless-json';
 import { OrderBook } from '../../lib/orders/order-book.js';
-import { fromLines, messageLine, TERM, toLines } from '../support/messages.js';
-
-export function batchOf(lines) {
-  let end = 0;
-  const ends = Uint32Array.from(lines, (line) => {
-    end += Buffer.byteLength(line) + 1;
-    return end;
-  });
-  const sequences = Float64Array.from(lines, (line) => Number(/"Sequence":(\d+)/.exec(line)[1]));
-  return { term: TERM, lines: toLines(lines), sequences, ends };
-}
+import { batchOf } from '../support/memory-warehouse.js';
+import { fromLines, messageLine } from '../support/messages.js';
 
 /** Numbers the messages from 1, and sends requests from DESK to VENUE and events back, unless they say otherwise. */
 export const journalOf = (messages) =>

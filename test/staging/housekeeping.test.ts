@@ -99,7 +99,7 @@ test('a new loader needs everything, unless it starts now', async () => {
   expect((await warehouse.keepHouse()).terms[0].missing).toEqual([{ after: 0, last: 5 }]);
 });
 
-test('data that turns up inside a crossed gap is kept and reported, not swept', async () => {
+test('records that come after their gap was crossed are put aside, and the progress names them', async () => {
   const warehouse = new MemoryWarehouse();
   const messages = await warehouse.addLoader('messages', { commitPeriodMs: 0 });
   await warehouse.stageGap(0, 10);

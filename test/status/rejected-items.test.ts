@@ -1,13 +1,10 @@
 import { expect, it } from 'vitest';
+import { collect } from '../../lib/runtime/collections.js';
 import { countRejected, rejectedItems } from '../../lib/status/rejected-items.js';
 import { linesFrom, MemoryWarehouse } from '../support/memory-warehouse.js';
 import { TERM, toLines } from '../support/messages.js';
 
-async function itemsOf({ state }, kind) {
-  const items = [];
-  for await (const item of rejectedItems(state, [kind])) items.push(item);
-  return items;
-}
+const itemsOf = ({ state }, kind) => collect(rejectedItems(state, [kind]));
 
 it('gives each late record once and in order, without those of its frame that were loaded', async () => {
   const warehouse = new MemoryWarehouse();

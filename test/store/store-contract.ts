@@ -1,14 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { beforeEach, expect, it } from 'vitest';
+import { collect } from '../../lib/runtime/collections.js';
 
 const bytes = (text) => Buffer.from(text);
 
-async function listAll(store, folder = '', startAfter = undefined) {
-  const objects = [];
-  for await (const object of store.list(folder, startAfter)) objects.push(object);
-  return objects;
-}
+const listAll = (store, folder = '', startAfter = undefined) => collect(store.list(folder, startAfter));
 
 export const keysIn = async (store, folder = '', startAfter = undefined) =>
   (await listAll(store, folder, startAfter)).map(({ key }) => key);

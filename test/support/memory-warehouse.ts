@@ -19,11 +19,13 @@ export const linesFrom = (first, last, fields = {}) =>
   numbers(first, last).map((Sequence) => messageLine({ Sequence, OrderId: `order-${Sequence}`, ...fields }));
 
 export function batchOf(lines) {
+  // Some tests give lines that are not JSON.
+  const numberIn = (line, pattern) => Number(pattern.exec(line)[1]);
   let offset = 0;
   return {
-    term: JSON.parse(lines[0]).Term,
+    term: lines.length > 0 ? numberIn(lines[0], /"Term":(\d+)/) : TERM,
     lines: toLines(lines),
-    sequences: Float64Array.from(lines, (line) => JSON.parse(line).Sequence),
+    sequences: Float64Array.from(lines, (line) => numberIn(line, /"Sequence":(\d+)/)),
     ends: Uint32Array.from(lines, (line) => {
       offset += Buffer.byteLength(line) + 1;
       return offset;

@@ -1,6 +1,7 @@
 import { FileIo } from '../../../lib/formats/iceberg/file-io.js';
 import { decodeMetadata } from '../../../lib/formats/iceberg/metadata/table-metadata.js';
 import { TableVersion } from '../../../lib/formats/iceberg/table-version.js';
+import { collect } from '../../../lib/runtime/collections.js';
 import { catalogOn, icebergTableOn } from '../../fakes/catalog-tables.js';
 import { FakeClock } from '../../fakes/clock.js';
 import { MemoryStore } from '../../fakes/memory-store.js';
@@ -30,11 +31,7 @@ export async function load(table, after, last, options = {}) {
   return table.append(await commitOf(table, after, last, options), after);
 }
 
-export async function filesOf(table, selection = undefined) {
-  const files = [];
-  for await (const file of table.files(selection)) files.push(file);
-  return files;
-}
+export const filesOf = (table, selection = undefined) => collect(table.files(selection));
 
 export async function linesOf(table, selection = undefined) {
   const lines = [];

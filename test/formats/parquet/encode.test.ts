@@ -2,6 +2,7 @@ import { parquetMetadata } from 'hyparquet';
 import { describe, expect, test } from 'vitest';
 import { MalformedLineError } from '../../../lib/errors.js';
 import { TABLES } from '../../../lib/model/columns.js';
+import { collect } from '../../../lib/runtime/collections.js';
 import { fromLines, messageLine, toLines } from '../../support/messages.js';
 import {
   decode,
@@ -215,8 +216,7 @@ test('columns that outgrow a page or a dictionary keep every value, and are deco
   const lines = linesOf(rows);
   const format = formatOf('plain');
   const { body } = await encode(format, lines);
-  const pieces = [];
-  for await (const piece of format.decode(body)) pieces.push(piece);
+  const pieces = await collect(format.decode(body));
   expect(Buffer.concat(pieces).equals(lines)).toBe(true);
   expect(pieces.filter((piece) => piece.length > 1024 * 1024 || piece.at(-1) !== 0x0a)).toEqual([]);
   expect(

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { parquetFormat } from '../../../lib/formats/parquet/parquet-format.js';
 import { TABLES } from '../../../lib/model/columns.js';
+import { collect } from '../../../lib/runtime/collections.js';
 import { tempFolder } from '../../support/files.js';
 import { messageLine, toLines } from '../../support/messages.js';
 
@@ -33,9 +34,7 @@ export async function encode(format, ...pieces) {
 }
 
 export async function decode(format, body, deletedPositions?) {
-  const pieces = [];
-  for await (const piece of format.decode(body, deletedPositions)) pieces.push(piece);
-  return Buffer.concat(pieces);
+  return Buffer.concat(await collect(format.decode(body, deletedPositions)));
 }
 
 export function saved(body) {
