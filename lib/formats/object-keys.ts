@@ -14,9 +14,12 @@ export function objectKey(term: number, { lastTime, lastSequence }: RowGroup, ex
   return `term=${term}/date=${date}/hour=${time.slice(0, 2)}/${date}_${time}_${lastSequence}${extension}`;
 }
 
-const KEY = /^term=(\d+)\/date=(\d{4}-\d\d-\d\d)\/hour=(\d\d?)\/([^/_.][^/]*)$/;
+const KEY = /^term=(\d+)\/date=(\d{4}-\d\d-\d\d)\/hour=(\d\d?)\/(?:[^/_.][^/]*\/)*([^/_.][^/]*)$/;
 
-/** Any object that Athena would read as part of the table. A name that is not Ember's gives no sequence. */
+/**
+ * Any object that Athena would read as part of the table: it looks into folders below an hour, but not at names that
+ * begin with `_` or `.`. A name that is not Ember's gives no sequence.
+ */
 export function parseObjectKey(key: string): (HourPartition & { readonly lastSequence?: number }) | undefined {
   const match = KEY.exec(key);
   if (!match) return undefined;

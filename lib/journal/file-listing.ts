@@ -14,6 +14,7 @@ export interface ListedFile {
 }
 
 const MAX_LISTINGS = 5;
+const WAREHOUSE_FOLDERS = ['_state', 'messages', 'orders', 'parquet', 'iceberg'];
 
 export function describeFile(path: string, stats: BigIntStats, isNamed: boolean): ListedFile {
   const stamp = `${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
@@ -31,9 +32,9 @@ async function listOnce(sources: readonly string[]): Promise<ListedFile[]> {
       visited.add(inodeOf(stats));
       if (stats.isFile()) files.push(describeFile(path, stats, isNamed));
       if (!stats.isDirectory()) continue;
-      const names = ((await unlessMissing(path, readdir(path))) ?? []).filter((name) => !name.startsWith('.'));
-      // A warehouse kept within the folder must not be fed its own output.
-      if (!isNamed && names.includes('_state')) continue;
+      let names = ((await unlessMissing(path, readdir(path))) ?? []).filter((name) => !name.startsWith('.'));
+      // A warehouse kept within the folder, or in the folder itself, must not be fed its own output.
+      if (names.includes('_state')) names = isNamed ? names.filter((name) => !WAREHOUSE_FOLDERS.includes(name)) : [];
       await visit(
         names.sort().map((name) => join(path, name)),
         false,
