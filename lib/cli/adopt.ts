@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { AdoptedTerm } from '../adopt/adopt.js';
-import type { LoaderSettings } from '../config/settings.js';
+import type { FormatName, LoaderSettings } from '../config/settings.js';
 import { UsageError } from '../errors.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
@@ -42,9 +42,20 @@ async function registerPartitions(warehouse: Warehouse, settings: LoaderSettings
   await catalog.register(await findPartitions(await openStore(settings.location, { region: warehouse.stack?.region })));
 }
 
+/** Where neither a flag nor a configuration says which, the formats that have objects are meant. */
+async function chooseTables(warehouse: Warehouse, options: Options): Promise<LoaderSettings[]> {
+  if (options.format || warehouse.declaredLoaders) return chooseLoaders(warehouse, options);
+  const { firstObjectOf } = await import('../loader/registry.js');
+  const found = new Set<FormatName>();
+  for (const settings of chooseLoaders(warehouse, { ...options, format: ['json', 'parquet'] })) {
+    if (await firstObjectOf(await warehouse.openTable(settings))) found.add(settings.format);
+  }
+  return chooseLoaders(warehouse, { ...options, format: found.size > 0 ? [...found] : undefined });
+}
+
 async function adoptTables(options: Options): Promise<void> {
   const warehouse = await openTarget(options);
-  const chosen = chooseLoaders(warehouse, options).filter(({ format }) => format !== 'iceberg');
+  const chosen = (await chooseTables(warehouse, options)).filter(({ format }) => format !== 'iceberg');
   if (chosen.length === 0) return say('An Iceberg table records its own position, so there is nothing to adopt.');
   const { adopt } = await import('../adopt/adopt.js');
   const dryRun = options.dryRun ?? false;
@@ -77,7 +88,7 @@ export function adoptCommand(): Command {
   const command = new Command('adopt').description(
     "take over tables that Ember's own warehouse wrote, and go on after them",
   );
-  return addLoaderChoice(addTargetOptions(command))
+  return addLoaderChoice(addTargetOptions(command), 'those that have objects')
     .option('--dry-run', 'show the positions, and write nothing')
     .option('--json', 'print the positions as JSON')
     .addHelpText(

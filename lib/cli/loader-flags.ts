@@ -25,11 +25,11 @@ export interface LoaderOptions {
 }
 
 /** The flags that say which tables are meant. */
-export function addLoaderChoice(command: Command): Command {
+export function addLoaderChoice(command: Command, defaultFormats = 'json'): Command {
   return command
     .option(
       '--format <formats>',
-      `any of ${FORMAT_NAMES.join(', ')}, with commas (default: json)`,
+      `any of ${FORMAT_NAMES.join(', ')}, with commas (default: ${defaultFormats})`,
       someOf(FORMAT_NAMES),
     )
     .option('--table <tables>', 'messages, orders or both (default: both)', someOf(TABLE_NAMES))

@@ -39,7 +39,7 @@ export function assertSameTable(registered: LoaderSettings, given: LoaderSetting
   );
 }
 
-async function firstObjectOf(table: Table): Promise<string | undefined> {
+export async function firstObjectOf(table: Table): Promise<string | undefined> {
   if (table.kind === 'plain') for await (const file of table.files()) return file.location;
   return undefined;
 }
