@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
-import { WarehouseError } from '../errors.js';
 import type { HourPartition } from '../formats/object-keys.js';
 import type { PartitionCatalog } from '../formats/plain-table.js';
 import type { GlueTableName } from '../glue/names.js';
@@ -9,7 +8,7 @@ import { partitionKeys } from '../glue/tables.js';
 import {
   changeTable,
   createPartitions,
-  describeTable,
+  droppedTableError,
   type GlueContext,
   getTable,
   projectionCovering,
@@ -43,9 +42,7 @@ export class GluePartitions implements PartitionCatalog {
 
   private existing(table: Table | undefined): Table {
     if (table) return table;
-    throw new WarehouseError(`The Glue table ${describeTable(this.table)} does not exist.`, {
-      remedy: 'Deploy the stack again to create it. Until then the records wait in staging.',
-    });
+    throw droppedTableError(this.table);
   }
 
   private widen(current: Table, partitions: readonly HourPartition[]): TableInput | undefined {

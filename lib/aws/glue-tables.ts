@@ -157,3 +157,11 @@ export async function ensureTable(
   }
   await createPartitions(glue, spec, tableInput(spec).StorageDescriptor, partitions);
 }
+
+/** A deployment that changes nothing does not run the setup, so deploying again is not enough. */
+export const droppedTableError = (table: GlueTableName): WarehouseError =>
+  new WarehouseError(`The Glue table ${describeTable(table)} does not exist.`, {
+    remedy:
+      'To create it again, run `cdk destroy` on the pipeline stack alone, which keeps all data, and deploy again. ' +
+      'Until then the records wait in staging.',
+  });

@@ -90,11 +90,17 @@ export function atStart<Result>(
   return startPatiently({ follow, signal, clock: systemClock, log: terminalLog }, step);
 }
 
-function describeInput({ sent, alreadyLoaded, replayed, control, rejected }: ForwardSummary): string {
+function describeStanding({ committed }: ForwardSummary): string {
+  if (!committed) return ' No usable record was read.';
+  return ` Term ${committed.term} is committed through sequence ${committed.sequence}.`;
+}
+
+function describeInput(summary: ForwardSummary): string {
+  const { sent, alreadyLoaded, replayed, control, rejected } = summary;
   const others = Object.entries({ 'already loaded': alreadyLoaded, replayed, control, rejected })
     .filter(([, count]) => count > 0)
     .map(([name, count]) => `, ${formatCount(count)} ${name}`);
-  return `${plural(sent, 'new record')}${others.join('')}.`;
+  return `${plural(sent, 'new record')}${others.join('')}.${sent === 0 ? describeStanding(summary) : ''}`;
 }
 
 interface Feeding {

@@ -1,8 +1,10 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, existsSync } from 'node:fs';
 import { lstat, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { explainFileError } from '../store/file-errors.js';
+import { UsageError } from '../errors.js';
+import { explainFileError, hasCode } from '../store/file-errors.js';
 
 /** Writes or replaces a file, with gzip if it ends in `.gz`. A failure leaves no half file to pass for a whole one. */
 export async function writeOutputFile(chunks: Iterable<Buffer> | AsyncIterable<Buffer>, path: string): Promise<void> {
@@ -17,6 +19,9 @@ export async function writeOutputFile(chunks: Iterable<Buffer> | AsyncIterable<B
     if (draft !== path) await rename(draft, path);
   } catch (error) {
     if (draft !== path) await rm(draft, { force: true }).catch(() => {});
+    if (hasCode(error, 'ENOENT') && !existsSync(dirname(path))) {
+      throw new UsageError(`Cannot write ${path}: its folder does not exist.`, { remedy: 'Create the folder first.' });
+    }
     throw explainFileError(error, 'write', path);
   }
 }

@@ -46,7 +46,8 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
   const idle = (await warehouse.loaders()).map(({ id }) => id).filter((id) => !chosen.some((each) => each.id === id));
   if (idle.length > 0) {
     say(
-      `Not run this time: ${idle.join(', ')}. Their records wait in staging until they run, or \`loaders remove\` ends them.`,
+      `Not run this time: ${idle.join(', ')}. Their records wait in staging until you run them too (see --format and --table), ` +
+        'or end them with `ember-warehouse loaders remove ID`.',
     );
   }
 }

@@ -44,12 +44,10 @@ async function checkIcebergCatalog(warehouse: Warehouse, settings: LoaderSetting
 
 async function checkGlueTable({ stack }: Warehouse, settings: LoaderSettings): Promise<Verdict> {
   const { glueTableOf } = await import('../aws/stack-tables.js');
-  const { describeTable, getTable } = await import('../aws/glue-tables.js');
+  const { describeTable, droppedTableError, getTable } = await import('../aws/glue-tables.js');
   const { glue, table } = glueTableOf(stack!, settings);
   if (await getTable(glue, table)) return ok(`Glue has the table ${describeTable(table)}.`);
-  throw new WarehouseError(`The Glue table ${describeTable(table)} does not exist.`, {
-    remedy: 'Deploy the stack again.',
-  });
+  throw droppedTableError(table);
 }
 
 async function loadersOf({ declaredLoaders, state }: Warehouse): Promise<readonly LoaderSettings[]> {

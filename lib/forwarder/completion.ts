@@ -4,6 +4,7 @@ import { hasElapsed } from '../runtime/clock.js';
 import { type LoaderProgress, type Progress, progressOfTerm, type TermProgress } from '../staging/progress.js';
 import type { ForwarderParts, InputReader } from './input-reader.js';
 import { describeLacking, type Resender } from './resender.js';
+import type { ForwardSummary } from './summary.js';
 
 /** Decides when a run is finished: how far it answers for each term, and which loaders are still to get there. */
 export class Completion {
@@ -76,6 +77,13 @@ export class Completion {
     return new WarehouseError(`The warehouse has stopped moving: ${behind.join('; ') || 'it takes no frames'}.`, {
       remedy: 'Look at `ember-warehouse status` and `doctor`, then run again with the same input. Nothing is doubled.',
     });
+  }
+
+  committed(): ForwardSummary['committed'] {
+    const newest = this.terms().findLast(({ term }) => this.reader.terms.get(term)?.through);
+    if (!newest) return undefined;
+    const positions = this.awaitedIn(newest).map(({ position }) => position);
+    return { term: newest.term, sequence: positions.length > 0 ? Math.min(...positions) : 0 };
   }
 
   /** What the operator must look at, once the run is over. */

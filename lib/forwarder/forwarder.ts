@@ -198,6 +198,7 @@ class Forwarder {
   private summarise(): ForwardSummary {
     const { summary } = this;
     summary.streamBytes = this.outbox.acceptedBytes;
+    summary.committed = this.completion.committed();
     summary.attention.push(...this.completion.concerns());
     return summary;
   }

@@ -22,7 +22,8 @@ interface Watch {
 
 export const describeLacking = (term: number, ranges: readonly Range[]): string =>
   `Term ${term}: a loader needs ${describeRanges(ranges)}, which the input no longer has. ` +
-  'Add the files that hold them. If they are gone for good, run again with --accept-gap.';
+  'Add the files that hold them, or pipe in `ember-warehouse restore` if another table has them. ' +
+  'If they are gone for good, run again with --accept-gap.';
 
 /** Sends again what stays missing, from the window or from a second reading of the input. */
 export class Resender {

@@ -16,6 +16,8 @@ export class ForwardSummary {
   streamBytes = 0;
   /** The gaps that loaders were told to cross. */
   gaps = 0;
+  /** How far every awaited loader has come in the input's newest term. Absent if the input has no record. */
+  committed?: { readonly term: number; readonly sequence: number };
   /** Each thing that the operator must look at. Any of them makes the exit status 3. */
   readonly attention: string[] = [];
 }

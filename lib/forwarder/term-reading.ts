@@ -67,7 +67,7 @@ export class TermReading {
       if (counted) this.unloadedRecords = Math.max(this.unloadedRecords, counted - tally.records);
     }
     this.records += batch.sequences.length;
-    this.passedOver ||= subtractRanges([claim], this.wanted).some(({ after, last }) =>
+    this.passedOver ||= subtractRanges([claim], [...this.wanted, ...this.known.gaps]).some(({ after, last }) =>
       recordsBetween(batch, after, last),
     );
 
@@ -100,7 +100,8 @@ export class TermReading {
       late.length === 0 &&
         this.unloadedRecords > 0 &&
         `the input has ${this.unloadedRecords} more record(s) than were loaded under the same numbers, ` +
-          `and a table cannot take them out of order. ${verify}`,
+          `and a table cannot take them out of order. ${verify} ` +
+          'Load the whole journal into a new warehouse to have them there.',
       isUnproven && `records up to ${this.through} were taken as loaded by their numbers alone. ${verify}`,
       this.uncompared > 0 && `${this.uncompared} record(s) repeat numbers whose first records are gone. ${verify}`,
     ].flatMap((concern) => (concern ? [`Term ${now.term}: ${concern}`] : []));

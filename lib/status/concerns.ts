@@ -26,7 +26,7 @@ function* loaderConcerns({ id, problem, terms }: LoaderStatus, standing: Standin
   const { commitPeriodMs, minBatchSize } = standing.settings;
   for (const { term, position, lagMs } of terms) {
     if (standing.isRolledBack(term)) {
-      yield `${id} was rolled back to ${position} in term ${term}. It needs the journal from there again.`;
+      yield `${id} was rolled back to ${position} in term ${term}. Run or forward the journal from there again.`;
     } else if (!problem && minBatchSize === 0 && lagMs > commitPeriodMs + OVERDUE_MS) {
       yield `${id} has left records of term ${term} waiting for ${describeDuration(lagMs)}. ` +
         `Run it, or end it with \`ember-warehouse loaders remove ${id}\`.`;
@@ -43,10 +43,13 @@ function* termConcerns({ heartbeat }: Facts, { progress, maxGap = DEFAULT_MAX_GA
     }
     // A term's head and a small jump between two files are normal: sequence numbers have legal gaps.
     const accepted = gaps.filter(({ after, last }) => after > 0 && last - after > maxGap);
-    if (accepted.length > 0) yield `Term ${term}: ${describeRanges(accepted)} was accepted as a gap, and never loaded.`;
+    if (accepted.length > 0)
+      yield `Term ${term}: ${describeRanges(accepted)} was accepted as a gap, and never loaded. ` +
+        'If its files turn up, load the whole journal into a new warehouse.';
     if (late.length > 0) {
       yield `Term ${term}: records in ${describeRanges(late)} arrived after a loader had crossed that gap. ` +
-        '`ember-warehouse rejected --kind late --raw` prints them.';
+        '`ember-warehouse rejected --kind late --raw` prints them. ' +
+        'To have them in the tables, load the whole journal into a new warehouse.';
     }
   }
 }
@@ -54,13 +57,15 @@ function* termConcerns({ heartbeat }: Facts, { progress, maxGap = DEFAULT_MAX_GA
 export function* findConcerns(facts: Facts, evidence: Evidence): Iterable<string> {
   const { loaders, rejected, heartbeat } = facts;
   for (const [index, loader] of loaders.entries()) yield* loaderConcerns(loader, evidence.standings[index]!);
-  for (const id of evidence.unregistered) yield `${id} is configured, but has never run or was removed.`;
+  for (const id of evidence.unregistered)
+    yield `${id} is configured, but has never run or was removed. Run it, or take it out of the configuration.`;
   yield* termConcerns(facts, evidence);
   if (rejected.lines > 0) yield `Journal lines were refused (${rejected.lines}). See \`ember-warehouse rejected\`.`;
   if (rejected.foreign > 0) {
     yield `The stream held records that no forwarder sent (${rejected.foreign}). See \`ember-warehouse rejected\`.`;
   }
   if (heartbeat?.following && heartbeat.ageMs > SILENCE_MS) {
-    yield `The forwarder was following the journal, and has been silent for ${describeDuration(heartbeat.ageMs)}.`;
+    yield `The forwarder was following the journal, and has been silent for ${describeDuration(heartbeat.ageMs)}. ` +
+      'Start it again; if it is running, try `ember-warehouse doctor` on its host.';
   }
 }

@@ -23,6 +23,7 @@ const EXPLANATIONS: Record<string, [cause: string, remedy: string]> = {
   EACCES: ['permission denied', `Give this user access to it, ${ANOTHER_FOLDER}`],
   EPERM: ['the operation is not permitted', `Check the owner and that hard links work there, ${ANOTHER_FOLDER}`],
   EROFS: ['the file system is read-only', `Mount it for writing, ${ANOTHER_FOLDER}`],
+  ENOENT: ['there is no such file or folder', 'Check the path.'],
   ENOTDIR: ['a part of that path is a file, not a folder', `Move that file away, ${ANOTHER_FOLDER}`],
   EISDIR: ['that is a folder, not a file', `Move it away, ${ANOTHER_FOLDER}`],
   EMFILE: ['too many files are open', 'Raise the limit (ulimit -n) and run again.'],

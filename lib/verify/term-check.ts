@@ -191,8 +191,8 @@ export class TermCheck {
       respelled && `${respelled} adopted rows spell a value otherwise than the journal`,
       adoptedOrders &&
         `${adoptedOrders} adopted orders, or runs of them, differ from our fold, whose rules may not be Ember's`,
-      rounded && `${rounded} values were rounded to the format's 12 decimal places`,
-      clamped && `${clamped} values were clamped to the format's 26 whole digits`,
+      rounded && `values rounded to the format's 12 decimal places: ${rounded}`,
+      clamped && `values clamped to the format's 26 whole digits: ${clamped}`,
     ].filter((note) => typeof note === 'string');
   }
 

@@ -72,7 +72,7 @@ class Verification {
     const attention = [
       journal?.rejected && `${journal.rejected} of the journal's lines cannot be used, and are in no table.`,
       rejectedNames.length &&
-        `The warehouse keeps ${rejectedNames.length} rejected lines: see \`ember-warehouse rejected\`.`,
+        `The warehouse keeps rejected lines (${rejectedNames.length}): see \`ember-warehouse rejected\`.`,
       ...(await this.forgottenLoaders()).map(
         (id) => `${id} has receipts but no checkpoint, so its table was not verified.`,
       ),

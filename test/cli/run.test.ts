@@ -1,5 +1,14 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
@@ -104,6 +113,56 @@ test('a loader that is not run holds its records until it is removed', async () 
   expect(filesIn('_state/staging')).toEqual([]);
 });
 
+test('a run that finds nothing new says where the warehouse stands', async () => {
+  const { args, journal } = setUp('');
+  expect((await cli(args)).stdout).toMatch(/^0 new records\. No usable record was read\./);
+  writeFileSync(journal, toLines(sample.slice(0, 20)));
+  await cli(args);
+  const { Term, Sequence } = JSON.parse(sample[19]);
+  expect((await cli(args)).stdout).toContain(`Term ${Term} is committed through sequence ${Sequence}.`);
+});
+
+test('a folder that is both journal and warehouse is not fed its own state and tables', async () => {
+  const folder = tempFolder();
+  writeFileSync(join(folder, 'journal'), toLines(sample.slice(0, 100)));
+  for (const sent of [100, 0]) {
+    const { status, stdout } = await cli(['run', folder, '--warehouse', folder, '--json']);
+    expect({ status, ...JSON.parse(stdout) }).toMatchObject({ status: 0, sent, replayed: 0, rejected: 0 });
+  }
+});
+
+test('an earlier day that comes after a later one is called late, and never loaded', async () => {
+  const { args, journal } = setUp(toLines(sample.slice(20, 40)));
+  expect((await cli(args)).stderr).toContain('cannot take those records afterwards');
+  writeFileSync(journal, toLines(sample.slice(0, 20)));
+  const { status, stdout } = await cli([...args, '--json']);
+  expect(status).toBe(3);
+  expect(JSON.parse(stdout).attention).toEqual([expect.stringContaining('are not in the tables')]);
+});
+
+test('after the state is lost, the plain `adopt` that the error names finds Parquet tables too', async () => {
+  const { args, warehouse, journal } = setUp(toLines(sample.slice(0, 100)));
+  const run = () => cli([...args, '--format', 'parquet']);
+  await run();
+  rmSync(join(warehouse, '_state'), { recursive: true });
+  expect(await run()).toMatchObject({ status: 1, stderr: expect.stringContaining('`ember-warehouse adopt`') });
+  expect((await cli(['adopt', '--warehouse', warehouse])).status).toBe(0);
+  appendFileSync(journal, toLines(sample.slice(100, 200)));
+  expect(await run()).toMatchObject({ status: 0, stderr: '' });
+  expect((await cli(['verify', journal, '--warehouse', warehouse])).status).toBe(0);
+});
+
+test('verify finds a copy in a folder below an hour, unless Athena would skip that folder', async () => {
+  const { args, warehouse, journal, filesIn } = setUp(toLines(sample.slice(0, 20)));
+  await cli(args);
+  const [object] = filesIn('messages');
+  for (const [folder, status] of Object.entries({ _old: 0, old: 1 })) {
+    cpSync(object, join(dirname(object), folder, basename(object)));
+    expect((await cli(['verify', journal, '--warehouse', warehouse])).status).toBe(status);
+    expect((await cli(['verify', '--warehouse', warehouse])).status).toBe(status);
+  }
+});
+
 test.each([
   [['run', 'nowhere.jsonl', '--warehouse', 'w'], 'nowhere.jsonl does not exist'],
   [['run', '-'], 'No warehouse is named'],
@@ -112,6 +171,7 @@ test.each([
   [['run', '-', '--warehouse', 'w', '--commit-period', '5'], 'with its unit'],
   [['run', '-', '--warehouse', 'w', '--storage-class', 'GLACIER'], 'Athena skips'],
   [['run', '-', '--warehouse', 'w', '--min-batch-size', '9', '--max-batch-size', '3'], 'Lower --min-batch-size'],
+  [['sample', '--output', 'nowhere/j.jsonl'], 'Cannot write nowhere/j.jsonl: its folder does not exist.'],
   [['forward', '-', '--warehouse', 'w'], 'No Kinesis stream'],
 ])('%j is wrong usage, and writes nothing', async (args, message) => {
   const cwd = tempFolder();
