@@ -16,6 +16,10 @@ export interface Line {
   readonly sequence?: number;
 }
 
+/** The sequence number of each term's last record. */
+export const lastRecordsOf = (lines: readonly Line[]) =>
+  new Map(lines.filter(({ kind }) => kind === 'record').map(({ term, sequence }) => [term!, sequence!]));
+
 function messagesOf({ dice, faults }: World): string[] {
   const messages = dice.between(6, 32);
   const terms = faults.has('term reset') ? dice.between(2, 3) : 1;

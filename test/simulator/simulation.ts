@@ -7,7 +7,7 @@ import { Operator } from './actors/operator.js';
 import { Worker } from './actors/worker.js';
 import { StateCheck } from './checks/state-check.js';
 import { checkVerify } from './checks/verify-check.js';
-import { scriptJournal } from './journal-script.js';
+import { lastRecordsOf, scriptJournal } from './journal-script.js';
 import { MemoryJournal } from './memory-journal.js';
 import { planMishaps } from './mishaps.js';
 import { INJECTED } from './process.js';
@@ -43,6 +43,7 @@ class Simulation {
   private readonly kinesis: Kinesis;
   private readonly operator: Operator;
   private readonly journal: MemoryJournal;
+  private readonly lastRecords: Map<number, number>;
   private recoveredAfterMs: number | undefined;
   private isOver = false;
 
@@ -51,6 +52,7 @@ class Simulation {
     const script = scriptJournal(world);
     const journal = new MemoryJournal(world, script);
     this.journal = journal;
+    this.lastRecords = lastRecordsOf(script.flat());
     const housekeeper = new Worker(world, 'housekeeper', (process) => {
       process.onMessage = (message) => demand(!/failed/.test(message) || message.includes(INJECTED), () => message);
       return housekeeperTurns({ state: storeFor(process, world.state), clock: process.clock, log: process.log });
@@ -146,9 +148,8 @@ class Simulation {
   }
 
   private unloaded() {
-    const tables = this.deployments.filter(({ isRegistered, check }) => isRegistered && check.lacking > 0);
     return [
-      ...tables.map(({ settings, check }) => `${settings.id} lacks ${check.lacking} rows`),
+      ...this.deployments.filter(({ isRegistered }) => isRegistered).flatMap((each) => each.arrears(this.lastRecords)),
       ...this.stateCheck.unkept().map(({ text }) => `${text} is not kept`),
     ];
   }

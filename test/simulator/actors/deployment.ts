@@ -35,6 +35,8 @@ export class Deployment {
   isExpected = false;
   hasAlwaysBeenThere = false;
   hasLostCheckpoint = false;
+  /** Commits of another engine, and how many of them a whole pass has seen. */
+  readonly outsideCommits = { made: 0, seen: 0 };
   onPlan = () => {};
   private readonly tableProperties;
 
@@ -61,6 +63,17 @@ export class Deployment {
     return this.checkpoint !== undefined && !this.checkpoint.removed;
   }
 
+  /** What keeps the loader from being done with these records. A tail that gives it no row counts too. */
+  arrears(lastRecords: ReadonlyMap<number, number>): string[] {
+    const { settings, check, checkpoint, outsideCommits } = this;
+    const short = [...lastRecords].filter(([term, last]) => (checkpoint.terms[term]?.position ?? 0) < last);
+    return [
+      ...(check.lacking > 0 ? [`lacks ${check.lacking} rows`] : []),
+      ...short.map(([term, last]) => `has not reached ${last} in term ${term}`),
+      ...(outsideCommits.seen < outsideCommits.made ? ["has not seen another engine's commit"] : []),
+    ].map((text) => `${settings.id} ${text}`);
+  }
+
   openTable(process: Process) {
     const { format, table, compression } = this.settings;
     const { clock, log } = process;
@@ -84,12 +97,17 @@ export class Deployment {
     const { clock, log } = process;
     const state = storeFor(process, world.state);
     const loader = new Loader({ state, table: this.openTable(process), settings, clock, log });
-    const pass = (options) => {
+    const pass = async (options) => {
       const isEarly = !this.checkpoint;
-      return loader.pass(options).catch((error) => {
+      const { made } = this.outsideCommits;
+      const wasRegistered = this.isRegistered;
+      const result = await loader.pass(options).catch((error) => {
         this.judge(error, isEarly || this.hasLostCheckpoint);
         throw error;
       });
+      const isWhole = wasRegistered && this.isRegistered && result.dueInMs !== 0;
+      if (isWhole) this.outsideCommits.seen = Math.max(made, this.outsideCommits.seen);
+      return result;
     };
     const wakers = { wakeSelf: this.worker.wakerFor(process), wakeHousekeeper: this.housekeeper.wakerFor(process) };
     return () => loaderTurn({ loader: { pass }, log, ...wakers }, () => world.faults.fires('pass runs out of time'));

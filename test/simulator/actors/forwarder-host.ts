@@ -1,7 +1,7 @@
 import { describeError, TransientError } from '../../../lib/errors.js';
 import { forward } from '../../../lib/forwarder/forwarder.js';
 import { readProgress } from '../../../lib/staging/progress.js';
-import { MAX_GAP } from '../journal-script.js';
+import { lastRecordsOf, MAX_GAP } from '../journal-script.js';
 import { type MemoryJournal, VANISHED_UNREAD } from '../memory-journal.js';
 import { Process } from '../process.js';
 import { storeFor } from '../services.js';
@@ -102,9 +102,8 @@ export class ForwarderHost {
 
   /** Exit status 0 says that the input is in the tables. */
   private checkSuccess(lines) {
-    const lastOfTerm = new Map(lines.filter(({ kind }) => kind === 'record').map((line) => [line.term, line.sequence]));
     for (const { check } of this.parts.deployments.filter(({ hasAlwaysBeenThere }) => hasAlwaysBeenThere)) {
-      for (const [term, last] of lastOfTerm) check.checkPosition("the forwarder's success", term, last);
+      for (const [term, last] of lastRecordsOf(lines)) check.checkPosition("the forwarder's success", term, last);
     }
   }
 

@@ -15,13 +15,14 @@ import type { Deployment } from './deployment.js';
 const asHead = (id) => ({ 'current-snapshot-id': id, refs: { main: { 'snapshot-id': id, type: 'branch' } } });
 
 /** Commits what `change` gives, if the table has a snapshot and `change` gives anything. */
-async function edit(world: World, { iceberg, store, glue, settings, check }: Deployment, change) {
+async function edit(world: World, { iceberg, store, glue, settings, check, outsideCommits }: Deployment, change) {
   const location = iceberg!.locate();
   const metadata = location && iceberg!.metadata(location);
   const changes = metadata && currentOf(metadata) && (await change(metadata, currentOf(metadata)));
   if (!changes) return false;
   const catalog = catalogOn(store, { glue, table: settings.table, random: world.random });
   demand(await catalog.commit(location, { ...metadata, ...changes }), () => 'The other engine could not commit.');
+  outsideCommits.made++;
   check.refresh();
   return true;
 }

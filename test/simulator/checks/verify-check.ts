@@ -16,7 +16,6 @@ export async function checkVerify(world: World, journal: MemoryJournal, deployme
   const state = storeFor(process, world.state);
   const { tables } = await verify({ state, loaders, journal: journal.asFiles(process), maxGap: MAX_GAP });
   world.faults.count('verify is run');
-  // A tail that gives a table no row may still be on its way.
-  const doubted = tables.find(({ status }) => status !== 'complete' && status !== 'pending');
+  const doubted = tables.find(({ status }) => status !== 'complete');
   demand(!doubted, () => `verify doubts a table that equals the model: ${JSON.stringify(doubted)}`);
 }
