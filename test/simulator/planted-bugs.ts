@@ -16,7 +16,7 @@ const bug = (seed: number, caughtBy: RegExp, ...edits: [file: string, from: stri
 /** Mistakes that a pipeline of this kind could make, and that a run without faults would not show. */
 export const PLANTED_BUGS: Record<string, PlantedBug> = {
   'skip-the-plan': bug(
-    37,
+    3,
     /^Invariant 1/,
     ['loader/commit.ts', 'updateTerm(term, { plan, gaps:', 'updateTerm(term, { gaps:'],
     ['loader/commit.ts', 'await this.assertNothingBeyond(term);', ''],
@@ -61,7 +61,7 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
     'data[nextData]!.after <= after;',
     '(data[nextData]!.after <= after || (furthest?.last ?? 0) <= after);',
   ]),
-  'send-records-ahead-of-rejects': bug(27, /^Invariant 2: .* bad line/, [
+  'send-records-ahead-of-rejects': bug(230, /^Invariant 2: .* bad line/, [
     'forwarder/outbox.ts',
     "blocker && frame.kind !== 'rejects'",
     'false',
