@@ -187,10 +187,10 @@ class Forwarder {
 
   private missingIn(now: TermProgress): Range[] {
     const { term, staged, missing } = now;
-    const ownTail = {
-      after: staged,
-      last: this.isInputDone ? this.completion.targetOf(term) : (this.outbox.acceptedThrough.get(term) ?? 0),
-    };
+    // What we passed over as staged is ours to send too: a damaged last frame takes `staged` back with it.
+    const passedOver = this.reader.terms.get(term)?.known.staged ?? 0;
+    const handedOver = Math.max(passedOver, this.outbox.acceptedThrough.get(term) ?? 0);
+    const ownTail = { after: staged, last: this.isInputDone ? this.completion.targetOf(term) : handedOver };
     const all = mergeRanges([...missing, ownTail, ...(this.reader.terms.get(term)?.unkeptLate(now) ?? [])]);
     return subtractRanges(all, [{ after: this.completion.targetOf(term), last: Infinity }]);
   }

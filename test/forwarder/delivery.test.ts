@@ -83,6 +83,28 @@ test('a batch does not wait for an adopted loader that ended an old term before 
   expect(await rig.forward({ timeoutMs: 200_000 })).toMatchObject({ complete: true, attention: [] });
 });
 
+test('a follower sends again a last frame that was staged before it started, and then set aside', async () => {
+  const rig = await Rig.create({ commitPeriodMs: 0 });
+  rig.write('a', linesFrom(1, 5));
+  await rig.stage(linesFrom(1, 5));
+  rig.state.objects.get(rig.state.keys('staging/')[0]).body[70] ^= 1;
+  const stop = new AbortController();
+  const progress = [await rig.keepHouse()];
+  const endMs = rig.clock.now() + 120_000;
+  let loadedBeforeStop;
+  const readProgress = async () => {
+    if (progress.length > 0) return progress.pop();
+    await rig.table.pass();
+    if (rig.clock.now() > endMs) {
+      loadedBeforeStop ??= rig.table.sequences();
+      stop.abort();
+    }
+    return rig.keepHouse();
+  };
+  await rig.forward({ follow: true, signal: stop.signal, readProgress });
+  expect(loadedBeforeStop).toEqual(numbers(1, 5));
+});
+
 test('a second run sends only what is new', async () => {
   const rig = await rigOfThree();
   await rig.forward();
