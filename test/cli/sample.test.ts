@@ -1,14 +1,22 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
-import { cli } from '../support/cli.js';
+import { cli, startCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 
 const expected = (options) => Buffer.concat([...sampleJournal(options)]).toString();
 
 describe('ember-warehouse sample', () => {
+  it('leaves no half file when it is interrupted', async () => {
+    const cwd = tempFolder();
+    const { child, done } = startCli(['sample', '--messages', '100000000', '--output', 'journal.jsonl'], { cwd });
+    await vi.waitFor(() => expect(readdirSync(cwd)).toHaveLength(1), 60_000).finally(() => child.kill('SIGINT'));
+    expect((await done).signal).toBe('SIGINT');
+    expect(readdirSync(cwd)).toEqual([]);
+  });
+
   it('writes the journal that its options describe, and nothing else', async () => {
     const args = '--messages 400 --seed 9 --terms 2 --rate 0.5 --start 2026-03-02T10:30+01:00'.split(' ');
     const options = { messages: 400, seed: 9, terms: 2, messagesPerSecond: 0.5, startMs: Date.UTC(2026, 2, 2, 9, 30) };
