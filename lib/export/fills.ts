@@ -9,6 +9,8 @@ export interface Opening {
   readonly sequence: number;
   readonly symbol: string | null;
   readonly side: string | null;
+  readonly account: string | null;
+  readonly trader: string | null;
   readonly isSynthetic: boolean;
 }
 
@@ -22,6 +24,8 @@ export const openingOf = (request: MessageCursor): Opening => ({
   sequence: request.sequence,
   symbol: request.text(MESSAGE.Symbol),
   side: request.text(MESSAGE.Side),
+  account: request.text(MESSAGE.Account),
+  trader: request.text(MESSAGE.TraderId),
   isSynthetic: request.text(MESSAGE.InstrumentType) === 'SYNTHETIC',
 });
 

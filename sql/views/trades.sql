@@ -3,6 +3,8 @@ WITH events AS (
   SELECT *,
     max(CASE WHEN Sequence = OpenSequence THEN Symbol END) OVER whole_order AS orderSymbol,
     max(CASE WHEN Sequence = OpenSequence THEN Side END) OVER whole_order AS orderSide,
+    max(CASE WHEN Sequence = OpenSequence THEN Account END) OVER whole_order AS orderAccount,
+    max(CASE WHEN Sequence = OpenSequence THEN TraderId END) OVER whole_order AS orderTraderId,
     -- A leg may share its EventId with the fill of the whole contract, and an amendment with the fill that it names.
     row_number() OVER (
       PARTITION BY term, OwnerId, OrderKey, EventId, Type, CASE WHEN IsLeg THEN Symbol END ORDER BY Sequence
@@ -13,7 +15,9 @@ WITH events AS (
 ),
 links AS (
   SELECT term, date, hour, Type, Sequence, Timestamp, OwnerId, SourceId, OrderId, OpenSequence, EventId, ExchangeId,
-    Account, TraderId, TradePrice, TradeQuantity, Commission, CommissionCurrency, AggressorSide, IsLeg,
+    TradePrice, TradeQuantity, Commission, CommissionCurrency, AggressorSide, IsLeg,
+    coalesce(Account, orderAccount) AS Account,
+    coalesce(TraderId, orderTraderId) AS TraderId,
     coalesce(Symbol, orderSymbol) AS Symbol,
     coalesce(Side, CASE WHEN NOT IsLeg THEN orderSide END) AS Side,
     coalesce(OwnerId, '') || ' ' || coalesce(OrderKey, '') AS scope,

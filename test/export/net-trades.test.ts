@@ -26,8 +26,8 @@ const correct = (id, EventId, ReferenceEventId, fields) =>
 const others = (prefix) => Array.from({ length: 12 }, (_, index) => newOrder(`${prefix}${index}`));
 
 const AWKWARD = [
-  newOrder('old', { Symbol: 'OLD', Side: 'SELL', ...day('01') }),
-  fill('old', 'o1', '1.0', '5.0'),
+  newOrder('old', { Symbol: 'OLD', Side: 'SELL', Account: 'Gold', TraderId: 'ann', ...day('01') }),
+  fill('old', 'o1', '1.0', '5.0', { Account: 'Silver' }),
   newOrder('spread', { Symbol: 'A-B', InstrumentType: 'SYNTHETIC', ...day('10') }),
   fill('spread', 's1', '1.0', '2.0'),
   fill('spread', 's1', '1.0', '102.0', { Symbol: 'A' }),
@@ -98,6 +98,7 @@ describe.each(FORMATS)('in %s', (format) => {
       'BTC/USD 1.0 at 14.0',
       'BTC/USD 1.0 at 14.0',
     ]);
+    expect(trades[3]).toMatchObject({ Side: 'SELL', Account: 'Gold', TraderId: 'ann' });
     expect(trades[4]).toMatchObject({ Commission: '0.2', IsCorrected: true, SourceId: 'DESK', DestinationId: 'VENUE' });
   });
 
