@@ -7,7 +7,7 @@ import type { Progress } from '../staging/progress.js';
 import type { GapRules } from './gap-policy.js';
 import type { FrameStream } from './stream.js';
 
-export interface ForwarderTiming {
+interface ForwarderTiming {
   /** Between looks at an input that has nothing new. */
   readonly idleMs: number;
   /** How long a record may wait for its frame to fill. */
@@ -35,7 +35,7 @@ export const STREAM_TIMING: ForwarderTiming = {
   stopWithinMs: 10_000,
 };
 
-export interface ForwardStatus {
+interface ForwardStatus {
   readonly inputBytes: number;
   readonly totalInputBytes: number | undefined;
   readonly records: number;

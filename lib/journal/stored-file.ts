@@ -1,6 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { NEWLINE } from '../model/json-values.js';
+import { awaitedLater } from '../runtime/promises.js';
 import { explainFileError, hasCode } from '../store/file-errors.js';
 import { CHUNK_BYTES } from './limits.js';
 import type { Chunks } from './text.js';
@@ -78,12 +79,8 @@ function toLineEnd(bytes: Buffer, chunkStart: number): Buffer {
 export async function* chunksOf(handle: FileHandle, stretch: Stretch): Chunks {
   const { end, opening, chunkBytes = CHUNK_BYTES } = stretch;
   let { start: offset, tail = Buffer.alloc(0) } = stretch;
-  const readNext = () => {
-    const reading = readAt(handle, offset - tail.length, tail.length + Math.max(0, Math.min(chunkBytes, end - offset)));
-    // Nobody waits for the last read if the reader stops early.
-    reading.catch(() => {});
-    return reading;
-  };
+  const readNext = () =>
+    awaitedLater(readAt(handle, offset - tail.length, tail.length + Math.max(0, Math.min(chunkBytes, end - offset))));
   for (let reading = readNext(); ; ) {
     const read = await reading;
     const bytes = offset - tail.length + read.length < end ? toLineEnd(read, tail.length) : read;
