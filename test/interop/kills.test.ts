@@ -10,6 +10,8 @@ import { startMinio } from './servers/minio.js';
 
 const KILLS = Number(process.env.KILLS ?? 40);
 const SEED = Number(process.env.KILLS_SEED ?? 1);
+/** A handful of kills may all fall between two commits. */
+const SPARE_KILLS = 10;
 /** A commit to each of six tables takes about this many. */
 const WRITES_OF_A_ROUND = 36;
 /** A heartbeat or a flush is smaller. */
@@ -59,12 +61,14 @@ it.each([
     const { journal } = site;
     const { start, mostWrites, newWitness, workers } = await prepare(site);
     const tally = { kills: 0, leftPlan: 0, leftFrames: 0 };
+    // A forwarder makes no plans.
+    const hasLeftWork = () => tally.leftFrames > 0 && (workers !== undefined || tally.leftPlan > 0);
     let killsToCome = Math.round(KILLS * share);
 
     async function killAgainAndAgain(_, index) {
       const dice = new Dice(SEED * 1000 + Math.round(share * 100) + index);
       const witness = await newWitness();
-      while (killsToCome-- > 0) {
+      while (killsToCome-- > (hasLeftWork() ? 0 : -SPARE_KILLS)) {
         for (let isKilled = false; !isKilled; ) {
           journal.grow();
           const started = start(dice.chance(0.5) ? ['--follow'] : [], witness.env);
@@ -85,8 +89,6 @@ it.each([
     await workers?.stop();
     console.log(`${who} on one ${place}:`, JSON.stringify({ ...tally, records: journal.records }));
     await site.expectWhole();
-    expect(tally.leftFrames).toBeGreaterThan(0);
-    // A forwarder makes no plans.
-    if (!workers) expect(tally.leftPlan).toBeGreaterThan(0);
+    expect(hasLeftWork(), JSON.stringify(tally)).toBe(true);
   },
 );
