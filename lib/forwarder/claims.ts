@@ -100,7 +100,12 @@ class TermSequence {
   }
 
   /** A file that turns up after a later one fills its gap. Any other step back is `behind`. */
-  private *earlierRecords(batch: RecordBatch, source: RecordsEvent): Iterable<Claim> {
+  private *earlierRecords(earlier: RecordBatch, source: RecordsEvent): Iterable<Claim> {
+    // A replay within such a file does not end the filling.
+    const replayed = recordsBetween(earlier, 0, this.filledThrough ?? 0);
+    if (replayed) yield { kind: 'behind', batch: replayed, source };
+    const batch = recordsBetween(earlier, this.filledThrough ?? 0, Infinity);
+    if (!batch) return;
     const first = batch.sequences[0]!;
     const after = this.isAtSeam ? first - 1 : this.filledThrough;
     const gap =

@@ -51,6 +51,13 @@ export class EarlierRecords {
     return lineAt(stretch.batch, found).equals(lineAt(batch, index)) ? 'same' : 'different';
   }
 
+  /** Call it when a gap in the input is filled: what was remembered may show that range as empty. */
+  forget(): Promise<void> {
+    this.recent.length = 0;
+    this.recentBytes = 0;
+    return this.close();
+  }
+
   async close(): Promise<void> {
     await this.cursor?.claims.return(undefined);
     this.cursor = undefined;

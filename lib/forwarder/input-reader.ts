@@ -111,6 +111,7 @@ export class InputReader {
 
   private async sendData(claim: DataClaim): Promise<void> {
     const { summary } = this.parts;
+    if (claim.last <= this.reading(claim.term).through) await this.earlier.forget();
     summary.alreadyLoaded += claim.batch.sequences.length;
     for (const part of this.reading(claim.term).noteData(claim)) {
       const count = recordsBetween(claim.batch, part.after, part.last)?.sequences.length ?? 0;

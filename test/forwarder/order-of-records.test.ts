@@ -139,3 +139,20 @@ test('a new term starts again at 1, and the old one can still grow', async () =>
   expect(await rig.forward()).toMatchObject({ sent: 6, gaps: 0, attention: [] });
   expect(rig.table.lines().sort()).toEqual(lines.toSorted());
 });
+
+test('a replay in an earlier file that turns up while following costs no record', async () => {
+  const rig = await Rig.create({ commitPeriodMs: 0 });
+  rig.write('a', linesFrom(1, 10));
+  await rig.forward();
+  rig.remove('a');
+  rig.write('b', [...linesFrom(11, 15), ...linesFrom(12, 12)]);
+  const stop = new AbortController();
+  let polls = 0;
+  rig.onPoll = () => {
+    if (++polls === 5) rig.write('a', [...linesFrom(1, 8), ...linesFrom(6, 6), ...linesFrom(9, 10)]);
+    if (polls === 10) stop.abort();
+  };
+  const summary = await rig.forward({ follow: true, signal: stop.signal, windowBytes: 0 });
+  expect(summary).toMatchObject({ replayed: 2, rejected: 0 });
+  expect(rig.table.sequences()).toEqual(numbers(1, 15));
+});
