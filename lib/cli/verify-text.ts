@@ -4,6 +4,7 @@ import { describeFinding } from '../verify/findings.js';
 import { formatCount, plural } from './terminal.js';
 
 const SHOWN_FINDINGS = 10;
+const REPAIR = 'Undo what happened to those files, or load the whole journal into a new warehouse.';
 
 function summaryOf({ stored, journal, receipts, pending, unproven, gaps, filter }: TermEvidence): string {
   const compared = journal?.compared ?? [];
@@ -48,7 +49,7 @@ function conclusionOf({ status, journal, tables }: Evidence): string {
     complete: `Complete: ${rows}, each there once and unchanged (${proof}).`,
     pending: `Pending in ${ofAll}. The ${rows} committed so far are sound (${proof}). See \`ember-warehouse status\`.`,
     unproven: `Unproven in ${ofAll}: give the journal of those ranges. No fault was found in ${rows} (${proof}).`,
-    broken: `BROKEN in ${ofAll} (${proof}).`,
+    broken: `BROKEN in ${ofAll} (${proof}). Keep the journal. ${REPAIR}`,
     empty: `Nothing was verified: ${journal?.records === 0 ? 'the journal has no record' : 'the tables have no row'} in this selection.`,
   }[status];
 }

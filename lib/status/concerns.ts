@@ -60,7 +60,10 @@ export function* findConcerns(facts: Facts, evidence: Evidence): Iterable<string
   for (const id of evidence.unregistered)
     yield `${id} is configured, but has never run or was removed. Run it, or take it out of the configuration.`;
   yield* termConcerns(facts, evidence);
-  if (rejected.lines > 0) yield `Journal lines were refused (${rejected.lines}). See \`ember-warehouse rejected\`.`;
+  if (rejected.lines > 0) {
+    yield `Journal lines were refused (${rejected.lines}). See \`ember-warehouse rejected\`. ` +
+      "Once they are dealt with, move them out of the state's rejected/lines/.";
+  }
   if (rejected.foreign > 0) {
     yield `The stream held records that no forwarder sent (${rejected.foreign}). See \`ember-warehouse rejected\`.`;
   }

@@ -111,7 +111,7 @@ describe('a loader', () => {
       setUp()
         .loader()
         .register([at(1)]),
-    ).rejects.toMatchObject({ remedy: expect.stringMatching(/Deploy/) });
+    ).rejects.toMatchObject({ remedy: expect.stringMatching(/cdk destroy.*deploy again/) });
   });
 
   test.each([

@@ -71,6 +71,11 @@ test('a bad line is kept with its place and reason, the rest loads, and the stat
   expect(rowsOf('messages')).toHaveLength(19);
   const kept = filesIn('_state/rejected').map((path) => JSON.parse(readFileSync(path)));
   expect(kept).toMatchObject([{ file: journal, line: 10, reason: expect.stringContaining('Timestamp'), text: bad }]);
+
+  const standing = () => cli(['status', '--warehouse', args[3]]);
+  expect(await standing()).toMatchObject({ status: 3, stderr: expect.stringContaining('rejected/lines/') });
+  rmSync(filesIn('_state/rejected/lines')[0]);
+  expect((await standing()).status).toBe(0);
 });
 
 test('a follower commits a quiet tail by itself, and what is held back when it is stopped', async () => {
