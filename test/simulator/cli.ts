@@ -23,7 +23,7 @@ const tally = new Tally();
 const cpuAtStart = process.cpuUsage();
 for (let done = 1; done <= seeds; done++) {
   const seed = first + done - 1;
-  const outcome = await simulate(seed, options.trace ? console.log : undefined);
+  const outcome = await simulate(seed, { onTrace: options.trace && console.log });
   tally.add(seed, outcome);
   if (outcome.failure) console.log(tally.failures.at(-1) + (options.plant ? ` --plant ${options.plant}` : ''));
   if (done % PROGRESS_EVERY === 0) console.error(`${done} of ${seeds} seeds, ${tally.failures.length} failed`);

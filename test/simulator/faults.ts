@@ -66,10 +66,12 @@ export class Faults {
   constructor(
     private readonly dice: Dice,
     private readonly onFired: (fault: string) => void,
+    only?: readonly Fault[],
   ) {
     const share = dice.pick([0.2, 0.4, 0.4, 0.7]);
     for (const [fault, chance] of Object.entries(CHANCES)) {
-      if (dice.chance(share)) this.chances[fault] = chance === 1 ? 1 : chance * dice.pick([0.5, 1, 2]);
+      if (!(only?.includes(fault) ?? dice.chance(share))) continue;
+      this.chances[fault] = chance === 1 ? 1 : chance * dice.pick(only ? [4] : [0.5, 1, 2]);
     }
   }
 

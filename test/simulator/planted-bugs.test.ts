@@ -6,11 +6,11 @@ import { PLANTED_BUGS } from './planted-bugs.js';
 const SPARE_SEEDS = 400;
 
 test.each(Object.keys(PLANTED_BUGS))('the simulator catches %s', async (name) => {
-  const { substitutions, seed, caughtBy } = PLANTED_BUGS[name];
+  const { substitutions, seed, faults, caughtBy } = PLANTED_BUGS[name];
   const simulate = await loadSimulator(substitutions);
   let failure = '';
   for (let spare = 0; spare <= SPARE_SEEDS && !caughtBy.test(failure); spare++) {
-    failure = (await simulate(seed + spare)).failure ?? failure;
+    failure = (await simulate(seed + spare, { only: faults })).failure ?? failure;
   }
   expect(failure).toMatch(caughtBy);
 });

@@ -1,79 +1,126 @@
 import type { Substitution } from './bundle.js';
+import type { Fault } from './faults.js';
 
 interface PlantedBug {
   readonly substitutions: readonly Substitution[];
-  /** A seed that catches it, and how. */
+  /** The usual mix finds it too. With only these faults it takes few seeds, so its test stays quick. */
+  readonly faults: readonly Fault[];
+  /** A seed that catches it under those faults, and how. */
   readonly seed: number;
   readonly caughtBy: RegExp;
 }
 
-const bug = (seed: number, caughtBy: RegExp, ...edits: [file: string, from: string, to: string][]): PlantedBug => ({
-  seed,
-  caughtBy,
-  substitutions: edits.map(([file, from, to]) => ({ file: `lib/${file}`, from, to })),
-});
+const edit = (file: string, from: string, to: string): Substitution => ({ file: `lib/${file}`, from, to });
 
-/** Mistakes that a pipeline of this kind could make, and that a run without faults would not show. */
+const OVERLAPPING_PASSES: Fault[] = ['two passes at once', 'call is slow', 'pause, and a stale wake'];
+
+/** Mistakes that a pipeline of this kind could make, and that a run without faults would seldom show. */
 export const PLANTED_BUGS: Record<string, PlantedBug> = {
-  'skip-the-plan': bug(
-    3,
-    /^Invariant 1/,
-    ['loader/commit.ts', 'updateTerm(term, { plan, gaps:', 'updateTerm(term, { gaps:'],
-    ['loader/commit.ts', 'await this.assertNothingBeyond(term);', ''],
-  ),
-  'mark-done-before-writing': bug(1, /^Invariant 2/, [
-    'loader/commit.ts',
-    'await this.write(commit);\n    await this.markDone(plan);',
-    'await this.markDone(plan);\n    await this.write(commit);',
-  ]),
-  'trust-the-kinesis-ack': bug(9, /^No recovery/, [
-    'forwarder/forwarder.ts',
-    'mergeRanges([...missing, ownTail, ',
-    'mergeRanges([...missing, ',
-  ]),
-  'sweep-early': bug(1, /^Invariant 3: .* was swept/, [
-    'staging/survey.ts',
-    'Math.min(...holders.map(',
-    'Math.max(...holders.map(',
-  ]),
-  'ignore-a-checkpoint-conflict': bug(63, /^Invariant 1/, [
-    'loader/checkpoint.ts',
-    'if (!revision) throw new SupersededError();\n    this.revision = revision;',
-    'this.revision = revision ?? { ...this.revision, value: { ...this.value, ...changes } };',
-  ]),
-  'retry-an-iceberg-conflict-blindly': bug(7, /^Invariant 1/, [
-    'formats/iceberg/iceberg-table.ts',
-    'if (positionOf(head, commit.term) !== expectedPosition) {',
-    'if (false) {',
-  ]),
-  'clean-up-after-a-lost-reply': bug(21, /^Invariant 3/, [
-    'formats/iceberg/iceberg-table.ts',
-    'failure = error;',
-    'await this.remove(async () => staged.locations); throw error;',
-  ]),
-  'overlook-a-rollback': bug(30, /^No recovery|^Invariant 2/, [
-    'loader/commit.ts',
-    'position !== state.position',
-    'position > state.position',
-  ]),
-  'step-over-a-hole': bug(6, /^Invariant [24]/, [
-    'staging/chain.ts',
-    'data[nextData]!.after <= after;',
-    '(data[nextData]!.after <= after || (furthest?.last ?? 0) <= after);',
-  ]),
-  'send-records-ahead-of-rejects': bug(230, /^Invariant 2: .* bad line/, [
-    'forwarder/outbox.ts',
-    "blocker && frame.kind !== 'rejects'",
-    'false',
-  ]),
-  'acknowledge-a-failed-batch': bug(6, /^Ingest acknowledged/, [
-    'lambda/workers.ts',
-    "failed ? outcomes.indexOf('failed') : undefined",
-    'undefined',
-  ]),
-  'keep-a-stale-draft': bug(4, /^Invariant [124]|stopped/, [
-    'loader/term-loader.ts',
-    'if (this.basis !== basisOf(checkpoint.term(this.term))) this.discard();',
-    '',
-  ]),
+  'skip-the-plan': {
+    substitutions: [
+      edit('loader/commit.ts', 'updateTerm(term, { plan, gaps:', 'updateTerm(term, { gaps:'),
+      edit('loader/commit.ts', 'await this.assertNothingBeyond(term);', ''),
+    ],
+    faults: ['crash after a call', 'call fails after its effect', 'call lands late'],
+    seed: 1,
+    caughtBy: /^Invariant 1/,
+  },
+  'ignore-a-checkpoint-conflict': {
+    substitutions: [
+      edit(
+        'loader/checkpoint.ts',
+        'if (!revision) throw new SupersededError();\n    this.revision = revision;',
+        'this.revision = revision ?? { ...this.revision, value: { ...this.value, ...changes } };',
+      ),
+    ],
+    faults: OVERLAPPING_PASSES,
+    seed: 37,
+    caughtBy: /^Invariant 1/,
+  },
+  'retry-an-iceberg-conflict-blindly': {
+    substitutions: [
+      edit(
+        'formats/iceberg/iceberg-table.ts',
+        'if (positionOf(head, commit.term) !== expectedPosition) {',
+        'if (false) {',
+      ),
+    ],
+    faults: OVERLAPPING_PASSES,
+    seed: 2,
+    caughtBy: /^Invariant 1/,
+  },
+  'keep-a-stale-draft': {
+    substitutions: [
+      edit('loader/term-loader.ts', 'if (this.basis !== basisOf(checkpoint.term(this.term))) this.discard();', ''),
+    ],
+    faults: ['two passes at once'],
+    seed: 5,
+    caughtBy: /^Invariant 1/,
+  },
+  'mark-done-before-writing': {
+    substitutions: [
+      edit(
+        'loader/commit.ts',
+        'await this.write(commit);\n    await this.markDone(plan);',
+        'await this.markDone(plan);\n    await this.write(commit);',
+      ),
+    ],
+    faults: [],
+    seed: 1,
+    caughtBy: /^Invariant 2/,
+  },
+  'step-over-a-hole': {
+    substitutions: [
+      edit(
+        'staging/chain.ts',
+        'data[nextData]!.after <= after;',
+        '(data[nextData]!.after <= after || (furthest?.last ?? 0) <= after);',
+      ),
+    ],
+    faults: ['acknowledged record is lost'],
+    seed: 2,
+    caughtBy: /^Invariant 2/,
+  },
+  'send-records-ahead-of-rejects': {
+    substitutions: [edit('forwarder/outbox.ts', "blocker && frame.kind !== 'rejects'", 'false')],
+    faults: ['bad line', 'acknowledged record is lost'],
+    seed: 7,
+    caughtBy: /^Invariant 2: .* bad line/,
+  },
+  'sweep-early': {
+    substitutions: [edit('staging/survey.ts', 'Math.min(...holders.map(', 'Math.max(...holders.map(')],
+    faults: [],
+    seed: 1,
+    caughtBy: /^Invariant 3: .* was swept/,
+  },
+  'clean-up-after-a-lost-reply': {
+    substitutions: [
+      edit(
+        'formats/iceberg/iceberg-table.ts',
+        'failure = error;',
+        'await this.remove(async () => staged.locations); throw error;',
+      ),
+    ],
+    faults: ['call fails after its effect'],
+    seed: 5,
+    caughtBy: /^Invariant 3/,
+  },
+  'acknowledge-a-failed-batch': {
+    substitutions: [edit('lambda/workers.ts', "failed ? outcomes.indexOf('failed') : undefined", 'undefined')],
+    faults: ['call fails before its effect'],
+    seed: 4,
+    caughtBy: /^Ingest acknowledged/,
+  },
+  'trust-the-kinesis-ack': {
+    substitutions: [edit('forwarder/forwarder.ts', 'mergeRanges([...missing, ownTail, ', 'mergeRanges([...missing, ')],
+    faults: ['acknowledged record is lost'],
+    seed: 1,
+    caughtBy: /^No recovery/,
+  },
+  'overlook-a-rollback': {
+    substitutions: [edit('loader/commit.ts', 'position !== state.position', 'position > state.position')],
+    faults: ['outside rollback'],
+    seed: 6,
+    caughtBy: /^No recovery/,
+  },
 };

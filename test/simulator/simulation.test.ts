@@ -18,7 +18,7 @@ test('the quick set keeps every invariant, recovers, and meets every fault', asy
 test('a seed replays exactly, whatever ran before it, and another seed does not', async () => {
   const traceOf = async (run, seed) => {
     const hash = createHash('sha256');
-    await run(seed, (line) => hash.update(`${line}\n`));
+    await run(seed, { onTrace: (line) => hash.update(`${line}\n`) });
     return hash.digest('hex');
   };
   const fresh = await loadSimulator();
@@ -32,7 +32,7 @@ test('a seed replays exactly, whatever ran before it, and another seed does not'
 });
 
 test('tracing does not change a run', async () => {
-  expect(await simulate(6, () => {})).toEqual(await simulate(6));
+  expect(await simulate(6, { onTrace() {} })).toEqual(await simulate(6));
 });
 
 // A seed's run changes with the product, so each of these has a direct test too.

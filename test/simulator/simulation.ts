@@ -12,7 +12,7 @@ import { MemoryJournal } from './memory-journal.js';
 import { planMishaps } from './mishaps.js';
 import { INJECTED } from './process.js';
 import { storeFor } from './services.js';
-import { demand, STORM_MS, World } from './world.js';
+import { demand, type RunOptions, STORM_MS, World } from './world.js';
 
 /** After the last fault. The longest back-off is 4 minutes here, and an orders loader holds its log for 5. */
 const LIMITS = { recoveryMs: 15 * 60_000, resends: 20, steps: 100_000 };
@@ -176,6 +176,6 @@ class Simulation {
 }
 
 /** Runs the whole pipeline under the faults that the seed chooses. The same seed gives the same trace. */
-export function simulate(seed: number, onTrace?: (line: string) => void): Promise<Outcome> {
-  return new Simulation(new World(seed, onTrace)).run();
+export function simulate(seed: number, options: RunOptions = {}): Promise<Outcome> {
+  return new Simulation(new World(seed, options)).run();
 }

@@ -37,6 +37,12 @@ export class WatchedStore extends MemoryStore {
   }
 }
 
+export interface RunOptions {
+  readonly onTrace?: (line: string) => void;
+  /** Just these faults, and more often, in place of the seed's own mix. */
+  readonly only?: readonly Fault[];
+}
+
 /** A promise of the design that does not hold. */
 export class Violation extends Error {}
 
@@ -62,10 +68,10 @@ export class World {
   hauntedUntilMs = 0;
   failure: string | undefined;
 
-  constructor(seed: number, onTrace?: (line: string) => void) {
+  constructor(seed: number, { onTrace, only }: RunOptions) {
     this.trace = onTrace && ((who, what) => onTrace(`${(this.scheduler.nowMs / 1000).toFixed(3)} ${who}: ${what}`));
     this.dice = new Dice(seed);
-    this.faults = new Faults(this.dice, (fault) => this.trace?.('FAULT', fault));
+    this.faults = new Faults(this.dice, (fault) => this.trace?.('FAULT', fault), only);
     this.state = new WatchedStore(this, 'state');
     this.keysPerPage = this.dice.pick([4, 1000, 1000]);
   }
