@@ -2,6 +2,7 @@ import { TABLES } from '../model/columns.js';
 import { mergeRanges, overlaps } from '../model/ranges.js';
 import { type RecordBatch, recordsBetween } from '../model/records.js';
 import { hasElapsed } from '../runtime/clock.js';
+import { awaitedLater } from '../runtime/promises.js';
 import type { Link } from '../staging/chain.js';
 import { CachedBook } from './books.js';
 import { type CheckpointFile, SupersededError, type TermState } from './checkpoint.js';
@@ -29,6 +30,8 @@ export class TermLoader {
   private draft: Draft | undefined;
   private book: CachedBook | undefined;
   private basis: string | undefined;
+  /** A full draft on its way to the table while the next is built. It ends before `follow` does. */
+  private writing: { readonly last: number; readonly done: Promise<void> } | undefined;
 
   constructor(
     private readonly context: LoaderContext,
@@ -46,7 +49,7 @@ export class TermLoader {
     let isInterrupted: boolean;
     do {
       chain = await this.listChain(checkpoint.term(this.term));
-      isInterrupted = !(await this.follow(chain.links, pass));
+      isInterrupted = !(await this.follow(chain.links, pass).finally(() => this.finishWriting()));
     } while (chain.isCut && !isInterrupted);
 
     const dueInMs = isInterrupted ? 0 : await this.commitIfDue(pass, chain.flushMark);
@@ -71,7 +74,7 @@ export class TermLoader {
   }
 
   private cursor(state: TermState): number {
-    return this.draft?.last ?? this.book?.through ?? state.position;
+    return this.draft?.last ?? this.book?.through ?? this.writing?.last ?? state.position;
   }
 
   private async listChain(state: TermState): Promise<ListedChain> {
@@ -105,7 +108,7 @@ export class TermLoader {
   /** Uses as much of a link as belongs together: up to the position, the end of a plan, or a full batch. */
   private async step(link: Link, frame: RecordBatch | undefined, pass: TermPass): Promise<void> {
     const { checkpoint } = pass;
-    const state = checkpoint.term(this.term);
+    const state = this.stateOnceWritten(checkpoint);
     const after = this.cursor(state);
     const isRebuilding = after < state.position;
     const last = Math.min(link.last, isRebuilding ? state.position : (state.plan?.last ?? Infinity));
@@ -122,9 +125,18 @@ export class TermLoader {
       if (link.kind === 'gap') this.draft.gaps.push({ after, last });
       await this.draft.advance(last, batch, stagedAtMs);
       this.book?.reached(this.draft.last, stagedAtMs);
-      if (state.plan ? this.draft.last === state.plan.last : this.draft.isFull) await this.commit(pass);
+      if (state.plan ? this.draft.last === state.plan.last : this.draft.isFull) await this.beginCommit(pass);
     }
-    if (!this.draft && this.book?.isSnapshotDue(false)) await this.book.saveSnapshot(checkpoint);
+    if (!this.draft && this.book?.isSnapshotDue(false)) {
+      await this.finishWriting();
+      await this.book.saveSnapshot(checkpoint);
+    }
+  }
+
+  /** If the commit under way fails, the pass fails with it, and all that was built on this is discarded. */
+  private stateOnceWritten(checkpoint: CheckpointFile): TermState {
+    const state = checkpoint.term(this.term);
+    return this.writing ? { ...state, position: this.writing.last, plan: undefined } : state;
   }
 
   private createDraft({ position, plan }: TermState): Draft {
@@ -149,12 +161,24 @@ export class TermLoader {
       if (!hasElapsed(draft.sinceMs, settings.commitPeriodMs, nowMs))
         return draft.sinceMs + settings.commitPeriodMs - nowMs;
     }
-    await this.commit(pass);
+    await this.beginCommit(pass);
+    await this.finishWriting();
     return undefined;
   }
 
-  private async commit({ committer }: TermPass): Promise<void> {
-    await committer.commit(this.term, this.draft!, this.book?.facts);
+  /** Commits still happen one at a time, and in order. */
+  private async beginCommit({ committer }: TermPass): Promise<void> {
+    await this.finishWriting();
+    const draft = this.draft!;
     this.draft = undefined;
+    this.writing = { last: draft.last, done: awaitedLater(committer.commit(this.term, draft, this.book?.facts)) };
+  }
+
+  private async finishWriting(): Promise<void> {
+    try {
+      await this.writing?.done;
+    } finally {
+      this.writing = undefined;
+    }
   }
 }

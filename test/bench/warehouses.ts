@@ -15,6 +15,8 @@ import { Warehouse } from '../../lib/warehouse/warehouse.js';
 export async function register(location: string, settings: LoaderSettings) {
   const warehouse = await Warehouse.at(location, silentLog);
   const table = await warehouse.openTable(settings);
+  // A deployment creates the table too.
+  if (table.kind === 'transactional') await table.positions();
   await registerLoader({ state: warehouse.state, table, settings });
   return { state: warehouse.state, table };
 }

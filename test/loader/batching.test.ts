@@ -1,5 +1,6 @@
 import { gunzipSync, inflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { TransientError } from '../../lib/errors.js';
 import { MESSAGE_TYPES } from '../../lib/model/message-types.js';
 import { linesFrom, MemoryWarehouse, numbers } from '../support/memory-warehouse.js';
 import { messageLine, TERM, toLines } from '../support/messages.js';
@@ -139,4 +140,23 @@ test('data that arrives before a gap is committed is loaded in its place', async
   await warehouse.flush(4);
   while ((await messages.pass()).dueInMs === 0);
   expect(messages.sequences()).toEqual(numbers(1, 4));
+});
+
+test('the next commit is built while one is written, and is dropped if that one fails', async () => {
+  const { warehouse, messages } = await setUp({ maxBatchSize: 20 });
+  for (const sequence of numbers(1, 40)) await warehouse.stage(linesFrom(sequence, sequence));
+  const { get } = warehouse.state;
+  const lastFrameIsFetched = new Promise((resolve) => {
+    warehouse.state.get = (key) => {
+      if (key === warehouse.state.keys('staging/').at(-1)) resolve();
+      return get.call(warehouse.state, key);
+    };
+  });
+  messages.store.create = () => lastFrameIsFetched.then(() => Promise.reject(new TransientError('down')));
+  await expect(messages.pass()).rejects.toThrow('down');
+  expect(messages.batches()).toEqual([]);
+
+  delete messages.store.create;
+  await messages.pass();
+  expect(messages.batches()).toEqual([numbers(1, 20), numbers(21, 40)]);
 });

@@ -84,11 +84,10 @@ export class EmbeddedCatalog implements Catalog {
 
   private async probe(number: number): Promise<Version | undefined> {
     if (number === 0) return undefined;
-    for (const extension of EXTENSIONS) {
-      const key = `${this.folder}v${number}${extension}`;
-      if (await this.store.get(key)) return { number, key };
-    }
-    return undefined;
+    const keys = EXTENSIONS.map((extension) => `${this.folder}v${number}${extension}`);
+    const found = await Promise.all(keys.map((key) => this.store.get(key)));
+    const key = keys.find((_, index) => found[index]);
+    return key === undefined ? undefined : { number, key };
   }
 
   private async newestListed(): Promise<Version | undefined> {
