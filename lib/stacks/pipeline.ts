@@ -23,7 +23,7 @@ export interface WarehousePipelineProps {
   readonly formats?: readonly FormatName[];
   /** In place of `formats`: every loader in full. A relative location lies under the warehouse. */
   readonly loaders?: readonly LoaderSettings[];
-  /** A number of shards, each good for about 17,000 messages a second, or `'on-demand'`. Default: 1. */
+  /** A number of shards, each good for about 12,500 messages a second, or `'on-demand'`. Default: 1. */
   readonly shards?: number | 'on-demand';
   /** Default: CloudFormation chooses one. */
   readonly streamName?: string;

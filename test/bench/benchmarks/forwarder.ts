@@ -3,12 +3,13 @@ import { unpackRecords } from '../../../lib/frames/data-frames.js';
 import { parseFrame } from '../../../lib/frames/frame.js';
 import { systemClock as clock } from '../../../lib/runtime/clock.js';
 import { silentLog as log } from '../../../lib/runtime/log.js';
+import { sampleJournal } from '../../../lib/sample/sample-journal.js';
 import { keepHouse } from '../../../lib/staging/housekeeping.js';
 import { ingest } from '../../../lib/staging/ingest.js';
 import { WAREHOUSE, withCloud } from '../cloud.js';
 import { FORWARDER, measure } from '../processes.js';
 import { count, type Report, times } from '../report.js';
-import { MESSAGES, sample } from '../sample.js';
+import { framesOf, MESSAGES, sample } from '../sample.js';
 
 const HOUSEKEEPING_MS = 200;
 
@@ -45,4 +46,14 @@ export async function forwarder(report: Report): Promise<void> {
   report.target('The forwarder', "at least 1.5× `JSON.parse`'s rate a CPU-second", times(ratio), ratio >= 1.5);
   report.target('The forwarder', 'under 150 MB', `${count(usage.peakMegabytes)} MB`, usage.peakMegabytes < 150);
   report.target('The stream', 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
+
+  // With more orders under way at once, neighbouring lines have less in common.
+  const busy = await framesOf(sampleJournal({ seed: 1, messages: MESSAGES, messagesPerSecond: 45_000 }));
+  const busyBytes = busy.reduce((sum, frame) => sum + frame.bytes.length, 0) / MESSAGES;
+  report.target(
+    'The stream, from a sample at 45,000/s',
+    'at most 65 bytes a message',
+    busyBytes.toFixed(1),
+    busyBytes <= 65,
+  );
 }
