@@ -21,6 +21,8 @@ import { sample } from '../sample.js';
 const WAREHOUSE = 's3://data';
 const RUNS = 2;
 const DATABASES = { json: 'json', parquet: 'parquet', iceberg: 'ember' };
+/** Trino would fetch files as small as these whole, which hides what a query needs of larger ones. */
+const BY_COLUMN = { 'parquet.small-file-threshold': '0B', 'parquet.max-merge-distance': '0B' };
 const HEADING = ['Query', ...FORMAT_NAMES.flatMap((format) => [`${format} s`, `${format} MB`])];
 
 /** Loads the sample in every format, and makes the tables known to Glue as a deployment does. */
@@ -93,7 +95,10 @@ export async function trino(report: Report): Promise<void> {
     Object.assign(process.env, s3.env, { AWS_ENDPOINT_URL_S3: s3.url, AWS_ENDPOINT_URL_GLUE: moto.url });
     await s3.createBucket('data');
     await loadSample();
-    const catalogs = { hive: hiveOnGlue({ glue, s3 }), iceberg: icebergOnGlue({ glue, s3 }) };
+    const catalogs = {
+      hive: { ...hiveOnGlue({ glue, s3 }), ...BY_COLUMN },
+      iceberg: { ...icebergOnGlue({ glue, s3 }), ...BY_COLUMN },
+    };
     await timeQueries(report, await started(startTrino({ catalogs })));
   } finally {
     for (const server of servers.reverse()) await server.stop();
