@@ -10,13 +10,26 @@ import { smallCommits } from './benchmarks/small-commits.js';
 import { trino } from './benchmarks/trino.js';
 import { Report } from './report.js';
 
-const BENCHMARKS = { json, iceberg, forwarder, handlers, scale, 'small-commits': smallCommits, live, trino };
-/** Trino must be installed first. */
-const BY_DEFAULT = Object.keys(BENCHMARKS).filter((name) => name !== 'trino');
+const BY_DEFAULT = {
+  json,
+  iceberg,
+  forwarder,
+  handlers,
+  'small-commits': smallCommits,
+  live,
+  scale: (report) => scale(report, 'json'),
+};
+/** These take minutes more, and Trino must be installed first. */
+const BY_NAME_ONLY = { 'scale-iceberg': (report) => scale(report, 'iceberg'), trino };
+const BENCHMARKS = { ...BY_DEFAULT, ...BY_NAME_ONLY };
 
 const [names] = new Command('npm run bench --')
   .description('Measures speed and memory against their targets. It needs Linux, and 7 GB of temporary space.')
-  .addArgument(new Argument('[names...]').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT, 'all but trino'))
+  .addArgument(
+    new Argument('[names...]')
+      .choices(Object.keys(BENCHMARKS))
+      .default(Object.keys(BY_DEFAULT), 'all but the last two'),
+  )
   .parse().processedArgs;
 
 const folder = isolateEnvironment();

@@ -1,5 +1,4 @@
 import { strict as assert } from 'node:assert';
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
@@ -9,7 +8,7 @@ import { MESSAGE_COLUMNS, TABLE_NAMES } from '../../../lib/model/columns.js';
 import { tempFolder } from '../../support/files.js';
 import { CLI, measure, type Usage } from '../processes.js';
 import { percent, type Report, times } from '../report.js';
-import { MESSAGES, type Sample, sample, sampleFrames, writeSample } from '../sample.js';
+import { MESSAGES, type Sample, sample, sampleFrames, shared, writeSample } from '../sample.js';
 import { assertStored, filesOf, register, stage } from '../warehouses.js';
 
 const DUCKDB_TYPES = {
@@ -98,15 +97,13 @@ export async function iceberg(report: Report): Promise<void> {
   judgeRate(report, 'The Iceberg messages loader alone', alone, baseline, 1.25);
 }
 
-export async function scale(report: Report): Promise<void> {
-  const long = await writeSample(10 * MESSAGES);
-  for (const format of ['json', 'iceberg'] as const) {
-    const once = await runSample(report, format);
-    const tenfold = await run(report, format, long);
-    const what = `Ten times the journal, ${format}`;
-    const [wall, cpu, memory] = ['wallSeconds', 'cpuSeconds', 'peakMegabytes'].map((key) => tenfold[key] / once[key]);
-    report.target(what, 'time at most 11×', `${times(wall)} wall, ${times(cpu)} CPU`, Math.max(wall, cpu) <= 11);
-    report.target(what, 'peak memory at most 120%', percent(memory), memory <= 1.2);
-  }
-  rmSync(long.file);
+const longSample = shared(() => writeSample(10 * MESSAGES));
+
+export async function scale(report: Report, format: FormatName): Promise<void> {
+  const once = await runSample(report, format);
+  const tenfold = await run(report, format, await longSample());
+  const what = `Ten times the journal, ${format}`;
+  const [wall, cpu, memory] = ['wallSeconds', 'cpuSeconds', 'peakMegabytes'].map((key) => tenfold[key] / once[key]);
+  report.target(what, 'time at most 11×', `${times(wall)} wall, ${times(cpu)} CPU`, Math.max(wall, cpu) <= 11);
+  report.target(what, 'peak memory at most 120%', percent(memory), memory <= 1.2);
 }
