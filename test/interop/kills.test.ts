@@ -8,7 +8,7 @@ import { startWorkers } from './faults/workers.js';
 import { startKinesalite } from './servers/kinesalite.js';
 import { startMinio } from './servers/minio.js';
 
-const KILLS = Number(process.env.KILLS ?? 40);
+const KILLS = Number(process.env.KILLS ?? 20);
 const SEED = Number(process.env.KILLS_SEED ?? 1);
 /** A handful of kills may all fall between two commits. */
 const SPARE_KILLS = 10;

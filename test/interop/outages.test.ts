@@ -1,6 +1,8 @@
 import { rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { openStore } from '../../lib/store/open-store.js';
+import { pointToState } from '../../lib/warehouse/state-location.js';
 import { tempFolder } from '../support/files.js';
 import { startHttpProxy, startTcpProxy } from './faults/proxies.js';
 import { ALL_FORMATS, Site, SMALL_BATCHES } from './faults/site.js';
@@ -47,12 +49,29 @@ it('stops with the cause wherever the disk fills, and goes on once there is room
     leftPlan += (await site.unfinishedWork()).hasPlan;
   }
   expect(unwritten.some((path) => path.startsWith('_state/'))).toBe(true);
-  expect(unwritten.some((path) => !path.startsWith('_state/'))).toBe(true);
   expect(leftPlan).toBeGreaterThan(0);
 
   rmSync(ballast);
   expect(await site.start('run', RUN).done).toMatchObject({ status: 0 });
   await site.expectWhole();
+});
+
+// On one disk, the state's writes race the tables' for the last page, and may be the first to fail every time.
+it('stops with a plan in hand when only the disk of the tables fills, and finishes it later', async () => {
+  const disk = await mountSmallDisk(16 * 1024 * 1024);
+  const site = await Site.at(join(disk, 'warehouse'));
+  site.state = await openStore(tempFolder());
+  await pointToState(site.root, site.state);
+  const ballast = join(disk, 'ballast');
+  writeFileSync(ballast, Buffer.alloc(statfsSync(disk).bavail * PAGE_BYTES));
+  site.journal.grow(60);
+  const { status, stderr } = await site.start('run').done;
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/Cannot write \S+\.json\.gz: the disk is full/)]);
+  expect((await site.unfinishedWork()).hasPlan).toBe(true);
+
+  rmSync(ballast);
+  expect(await site.start('run').done).toMatchObject({ status: 0 });
+  await site.expectWhole({ loaders: 2 });
 });
 
 describe('a cut connection to S3', () => {
