@@ -6,7 +6,7 @@ import { runInNewContext } from 'node:vm';
 /** About 8 MB of journal. */
 const YOUNG_EVERY_RECORDS = 6_500;
 /** Buffers that outlive two young collections are freed only by a full one, which takes ten times as long. */
-const FULL_AT_GROWTH_BYTES = 20 * 1024 * 1024;
+const FULL_AT_GROWTH_BYTES = 12 * 1024 * 1024;
 
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
