@@ -46,7 +46,7 @@ function conclusionOf({ status, journal, tables }: Evidence): string {
   );
   const ofAll = `${count} of ${plural(new Set(tables.map(({ loader }) => loader)).size, 'table')}`;
   return {
-    complete: `Complete: ${rows}, each there once and unchanged (${proof}).`,
+    complete: `Complete: ${rows}, each there once, exactly as its format keeps it (${proof}).`,
     pending: `Pending in ${ofAll}. The ${rows} committed so far are sound (${proof}). See \`ember-warehouse status\`.`,
     unproven: `Unproven in ${ofAll}: give the journal of those ranges. No fault was found in ${rows} (${proof}).`,
     broken: `BROKEN in ${ofAll} (${proof}). Keep the journal. ${REPAIR}`,
