@@ -74,7 +74,7 @@ export interface TransactionalTable<File extends EncodedFile = EncodedFile> exte
   peekPositions(): Promise<Positions>;
   /**
    * Adds the files and moves the term's position to `commit.last`, atomically, if it still is `expectedPosition`
-   * (0 for a new term). False means that the position has moved; nothing was added twice.
+   * (0 for a new term). False means that the table has moved on, so read the position again; nothing was added twice.
    */
   append(commit: Commit<File>, expectedPosition: number): Promise<boolean>;
 }

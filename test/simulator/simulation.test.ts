@@ -43,6 +43,7 @@ test.each([
   [758, 'an adopted orders loader held frames of an old term whose log it never asked for'],
   [3591, 'a batch reported success while its records waited in a held-up plan'],
   [6045, 'a restarted follower never sent a last frame again after it was set aside as damaged'],
+  [7188, 'a commit that was rolled back and expired before its reply came was repeated with its deleted files'],
   [7437, 'good records were rejected after a replay in a file that had come back late'],
 ])('seed %i passes, where %s', async (seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();

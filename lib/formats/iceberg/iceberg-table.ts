@@ -96,12 +96,15 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
       head = await this.readHead();
       const snapshots = head.version.metadata.snapshots ?? [];
       if (snapshots.some((snapshot) => snapshot['snapshot-id'] === staged.snapshotId)) return true;
+      // Each sequence number is given out once. If others hold all that we tried, none of ours can ever land.
+      const taken = new Set(snapshots.map((snapshot) => snapshot['sequence-number']));
+      const unaccounted = [...triedNumbers].filter((number) => !taken.has(number));
       if (positionOf(head, commit.term) !== expectedPosition) {
-        // Each sequence number is given out once. If others hold all that we tried, none of ours can ever land.
-        const taken = new Set(snapshots.map((snapshot) => snapshot['sequence-number']));
-        if ([...triedNumbers].every((number) => taken.has(number))) await this.remove(async () => staged.locations);
+        if (unaccounted.length === 0) await this.remove(async () => staged.locations);
         return false;
       }
+      // Ours may have landed, and been rolled back and expired since. Its files may then be gone, so name them no more.
+      if (unaccounted.some((number) => number <= head.version.metadata['last-sequence-number'])) return false;
       if (failure instanceof MissingFileError && head === base) throw failure;
       if (!isSameDefinition(first, head)) throw this.redefined();
       if (attempt === MAX_COMMIT_ATTEMPTS) {

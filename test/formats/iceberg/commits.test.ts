@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { TransientError } from '../../../lib/errors.js';
 import { FakeGlue } from '../../fakes/catalog-glue.js';
 import { TERM } from '../../support/messages.js';
-import { commitAsOther } from './other-engine.js';
+import { commitAsOther, expireAllButCurrent, rollBack } from './other-engine.js';
 import { commitOf, filesOf, load, positionsOf, range, scene, sequencesOf } from './support.js';
 
 async function onGlue() {
@@ -40,6 +40,21 @@ describe('a commit whose outcome is unknown', () => {
     expect(await load(s.table, 2, 4)).toBe(true);
     expect((await s.metadata()).snapshots).toHaveLength(3);
     expect(await sequencesOf(s.open())).toEqual(range(1, 6));
+    await s.namedFiles();
+  });
+
+  it('does not name its files again if it may have been rolled back and expired meanwhile', async () => {
+    const s = await onGlue();
+    const earlier = dataKeys(s.store);
+    once(s.glue, 'onWrite', () => 'reply lost');
+    once(s.glue, 'afterWrite', async () => {
+      await rollBack(s, 1);
+      await expireAllButCurrent(s);
+      await s.store.delete(dataKeys(s.store).filter((key) => !earlier.includes(key)));
+    });
+    expect(await load(s.table, 2, 4)).toBe(false);
+    expect(await load(s.table, 2, 4)).toBe(true);
+    expect(await sequencesOf(s.open())).toEqual([1, 2, 3, 4]);
     await s.namedFiles();
   });
 
@@ -158,6 +173,8 @@ describe('a conflict', () => {
       }
       return real.call(s.store, key, ...rest);
     };
+    // The snapshots that would show whose commit won are expired, so it begins again with new files.
+    expect(await load(s.table, 2, 4)).toBe(false);
     expect(await load(s.table, 2, 4)).toBe(true);
     expect(await positionsOf(s.open())).toEqual({ [TERM]: 4, [TERM + 1]: 101 });
     expect(await sequencesOf(s.open())).toEqual([1, 2, 3, 4]);
