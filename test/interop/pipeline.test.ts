@@ -175,8 +175,11 @@ describe('forward, through Kinesis, to the bundled handlers', () => {
     }
   });
 
-  it('publishes every metric of ours that an alarm or the dashboard reads, under the same dimension', () => {
-    const published = fromLines(workers.log())
+  it('publishes every metric of ours that an alarm or the dashboard reads, under the same dimension', async () => {
+    // A housekeeper measures only now and then, but always on its first turn. This one's comes after a heartbeat.
+    const fresh = startWorkers(deployment, moto.url, proxy.url);
+    await fresh.wakeAll().finally(fresh.stop);
+    const published = fromLines(workers.log() + fresh.log())
       .filter((line) => line.includes('"_aws"'))
       .map((line) => JSON.parse(line))
       .flatMap((entry) => {

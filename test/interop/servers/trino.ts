@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'lossless-json';
 import { freePort, serverBinary, startServer } from './process.js';
 
@@ -119,12 +120,27 @@ async function runStatement(url, sql, { catalog, schema }) {
     const text = await reply.text();
     if (!reply.ok) throw new Error(`Trino answered ${reply.status}: ${text}`);
     const page = parse(text, null, (digits) => digits);
-    if (page.error) throw new Error(`Trino: ${page.error.message}\nin ${sql}`, { cause: page.error.failureInfo });
+    if (page.error) {
+      const { message, failureInfo, errorName } = page.error;
+      throw Object.assign(new Error(`Trino: ${message}\nin ${sql}`, { cause: failureInfo }), { errorName });
+    }
     if (page.columns) result.columns = page.columns.map(({ name, type }) => ({ name, type }));
     for (const row of page.data ?? []) result.rows.push(row);
     result.stats = page.stats;
     if (!page.nextUri) return result;
     reply = await fetch(page.nextUri, { headers });
+  }
+}
+
+/** A node is active some seconds before the scheduler learns of its catalogs. Until then no statement can begin. */
+async function runOnceScheduled(url, sql, session) {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await runStatement(url, sql, session);
+    } catch (error) {
+      if (error.errorName !== 'NO_NODES_AVAILABLE' || attempt === 120) throw error;
+      await sleep(500);
+    }
   }
 }
 
@@ -139,7 +155,7 @@ export async function startTrino({ catalogs }) {
     const port = await freePort();
     const url = `http://127.0.0.1:${port}`;
     configure(folder, port, catalogs);
-    const execute = (sql, session = {}) => runStatement(url, sql, session);
+    const execute = (sql, session = {}) => runOnceScheduled(url, sql, session);
     const query = async (sql, session = {}) => (await execute(sql, session)).rows;
     const launcher = serverBinary('trino', 'trino-server');
     const path = [dirname(launcher), dirname(serverBinary('python', 'python')), process.env.PATH].join(':');
