@@ -1,10 +1,15 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { buildKernel } from './build-kernel.js';
+
+const NOT_TRANSPILED = /\.d\.ts$|^(build.*|forwarder)\.ts$|^kernel.assembly/;
 
 const sourcesIn = (folder: string): string[] =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts') && !name.endsWith('.d.ts') && !['build.ts', 'forwarder.ts'].includes(name))
+    .filter((name) => name.endsWith('.ts') && !NOT_TRANSPILED.test(name))
     .map((name) => `${folder}/${name}`);
+
+buildKernel();
 
 for (const folder of ['bin', 'lib', 'lambdas']) rmSync(`dist/${folder}`, { recursive: true, force: true });
 
@@ -22,6 +27,9 @@ const SINGLE_FILE: BuildOptions = {
   platform: 'node',
   format: 'esm',
   target: 'node20',
+  // Less text to parse, and to keep in memory. Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
   mainFields: ['module', 'main'],
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",

@@ -10,7 +10,7 @@ const ANY_IMPORT = /(?:from |import\(?\s*)'([^']+)'/g;
 
 const importsOf = (file, pattern) =>
   [...readFileSync(join(projectRoot, file), 'utf8').matchAll(pattern)].map(([, name]) =>
-    name.startsWith('.') ? posix.join(posix.dirname(file), name).replace(/\.js$/, '.ts') : name,
+    name.startsWith('.') ? posix.join(posix.dirname(file), name).replace(/(\.js)?$/, '.ts') : name,
   );
 
 /** The AWS packages that these files name, or that load with them. An adapter behind `import()` does not. */

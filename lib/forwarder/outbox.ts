@@ -4,8 +4,9 @@ import type { Range } from '../model/ranges.js';
 import { hasElapsed } from '../runtime/clock.js';
 import type { ForwarderContext } from './options.js';
 
-const REQUEST = { frames: 500, bytes: 4 * 1024 * 1024 };
-const CAPACITY = { frames: 5_000, bytes: 12 * 1024 * 1024, unconfirmedRejects: 64 };
+/** Kinesis takes 5 MiB, but the SDK needs several times a request's size in memory. */
+const REQUEST = { frames: 500, bytes: 1.5 * 1024 * 1024 };
+const CAPACITY = { frames: 5_000, bytes: 4 * 1024 * 1024, unconfirmedRejects: 64 };
 const RETRY_MS = { first: 100, longest: 20_000 };
 
 const bytesOf = (frames: readonly Frame[]): number => frames.reduce((sum, frame) => sum + frame.bytes.length, 0);

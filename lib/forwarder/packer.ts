@@ -1,15 +1,8 @@
-import { packRecords } from '../frames/data-frames.js';
+import { DataFrameDraft } from '../frames/data-frames.js';
 import { buildFrame, type Frame } from '../frames/frame.js';
 import { packRejects } from '../frames/notices.js';
 import type { Range } from '../model/ranges.js';
-import {
-  countThrough,
-  joinBatches,
-  lastSequence,
-  type RecordBatch,
-  type RejectedLine,
-  recordsBetween,
-} from '../model/records.js';
+import { countThrough, joinBatches, type RecordBatch, type RejectedLine, recordsBetween } from '../model/records.js';
 import { hasElapsed } from '../runtime/clock.js';
 import { awaitedLater } from '../runtime/promises.js';
 import type { DataClaim } from './claims.js';
@@ -28,13 +21,12 @@ export function gapFrame(term: number, { after, last }: Range): Frame {
 
 /** Gathers records and rejected lines into frames, and hands those on in order. */
 export class Packer {
+  private draft: DataFrameDraft | undefined;
+  /** The draft's records, if they are to be handed over. */
   private batches: RecordBatch[] = [];
-  private after = 0;
-  private bytes = 0;
   private rejects: RejectedLine[] = [];
   private rejectedBytes = 0;
   private openedAtMs: number | undefined;
-  private scratch = Buffer.alloc(0);
   private packing: Promise<void> = Promise.resolve();
 
   constructor(
@@ -44,13 +36,12 @@ export class Packer {
   ) {}
 
   async addRecords(batch: RecordBatch, after: number): Promise<void> {
-    const previous = this.batches.at(-1);
-    if (previous && (previous.term !== batch.term || lastSequence(previous) !== after)) await this.cut();
-    if (this.batches.length === 0) this.after = after;
+    if (this.draft && (this.draft.term !== batch.term || this.draft.last !== after)) await this.cut();
     this.openedAtMs ??= this.context.clock.now();
-    this.batches.push(batch);
-    this.bytes += batch.lines.length;
-    if (this.bytes >= this.context.frameBytes) await this.cut();
+    this.draft ??= new DataFrameDraft(batch.term, after);
+    this.draft.add(batch);
+    if (this.handover) this.batches.push(batch);
+    if (this.draft.expandedBytes >= this.context.frameBytes) await this.cut();
   }
 
   async addRejected(rejected: RejectedLine): Promise<void> {
@@ -68,7 +59,7 @@ export class Packer {
   }
 
   holds(term: number, sequence: number): boolean {
-    return this.batches[0]?.term === term && sequence > this.after;
+    return this.draft?.term === term && sequence > this.draft.after;
   }
 
   async cutIfLingering(): Promise<void> {
@@ -88,32 +79,24 @@ export class Packer {
 
   /** One frame is compressed on another thread while the next is read. */
   private async cut(): Promise<void> {
-    const { batches, after, rejects } = this;
+    const { draft, batches, rejects } = this;
+    this.draft = undefined;
     this.batches = [];
     this.rejects = [];
-    this.bytes = 0;
     this.rejectedBytes = 0;
     this.openedAtMs = undefined;
     await this.packing;
     const pack = async () => {
       if (rejects.length > 0) (await packRejects(rejects)).forEach(this.onFrame);
-      if (batches.length > 0) await this.packBatches(batches, after);
+      if (draft) this.handOn(await draft.finish(), batches);
     };
     this.packing = awaitedLater(pack());
   }
 
-  private async packBatches(batches: readonly RecordBatch[], after: number): Promise<void> {
-    const { handover } = this;
-    const batch = joinBatches(batches, handover ? undefined : (bytes) => this.scratchOf(bytes));
-    for (const frame of await packRecords(batch, after)) {
-      handover?.offer(frame, recordsBetween(batch, frame.after, frame.last)!);
+  private handOn(frames: readonly Frame[], batches: readonly RecordBatch[]): void {
+    for (const frame of frames) {
+      this.handover?.offer(frame, recordsBetween(joinBatches(batches), frame.after, frame.last)!);
       this.onFrame(frame);
     }
-  }
-
-  /** Lines that nobody keeps are joined in the same memory each time, which halves what the collector must free. */
-  private scratchOf(bytes: number): Buffer {
-    if (this.scratch.length < bytes) this.scratch = Buffer.allocUnsafe(2 * bytes);
-    return this.scratch.subarray(0, bytes);
   }
 }

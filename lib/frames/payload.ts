@@ -11,18 +11,14 @@ export function compressPayload(content: Buffer): Promise<Buffer> | Buffer {
   return promisify(brotliCompress)(content, COMPRESSION);
 }
 
-/** Never expands past the size that the header declares. */
+/** Never expands past the size that the header declares. Abbreviated lines fall short of it. */
 export async function expandPayload({ payload, expandedBytes }: Frame): Promise<Buffer> {
-  const options = { maxOutputLength: Math.max(1, expandedBytes), chunkSize: expandedBytes + 64 };
-  let content: Buffer;
+  const options = { maxOutputLength: Math.max(1, expandedBytes), chunkSize: Math.ceil(expandedBytes / 3) + 64 };
   try {
-    content =
-      expandedBytes < THREAD_WORTHY_BYTES
-        ? brotliDecompressSync(payload, options)
-        : await promisify(brotliDecompress)(payload, options);
+    return expandedBytes < THREAD_WORTHY_BYTES
+      ? brotliDecompressSync(payload, options)
+      : await promisify(brotliDecompress)(payload, options);
   } catch (cause) {
     throw new DamagedFrameError('its payload does not expand to the declared size', { cause });
   }
-  if (content.length !== expandedBytes) throw new DamagedFrameError('its payload is shorter than declared');
-  return content;
 }

@@ -24,6 +24,12 @@ function scan(bytes: Buffer, start: number): number {
   return scanner.scan(start);
 }
 
+/** For a buffer that has been written to since its last scan. */
+function scanAfresh(bytes: Buffer, start: number): number {
+  if (scanner.bytes === bytes) scanner.load(bytes);
+  return scan(bytes, start);
+}
+
 /** Whether the line last scanned is a message that is stored exactly as it is. */
 function needsNoChange(): boolean {
   const { bytes, starts, ends } = scanner;
@@ -72,7 +78,7 @@ export class EventCollector {
   addRewritten(bytes: Buffer, line: number): void {
     const start = this.reserve(bytes.length);
     this.slab.set(bytes, start);
-    if (scan(this.slab, start) !== this.slabUsed) throw new Error(`${this.file}:${line} was rewritten wrongly.`);
+    if (scanAfresh(this.slab, start) !== this.slabUsed) throw new Error(`${this.file}:${line} was rewritten wrongly.`);
     this.addScanned(this.slab, start, this.slabUsed, line);
   }
 
@@ -94,7 +100,7 @@ export class EventCollector {
     const slabStart = this.reserve(length);
     bytes.copy(this.slab, slabStart, start, start + length);
     this.slab[this.slabUsed - 1] = NEWLINE;
-    if (scan(this.slab, slabStart) !== this.slabUsed || !needsNoChange()) {
+    if (scanAfresh(this.slab, slabStart) !== this.slabUsed || !needsNoChange()) {
       this.slabUsed = slabStart;
       return NO_MATCH;
     }

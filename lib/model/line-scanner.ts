@@ -1,107 +1,64 @@
 import { MalformedLineError } from '../errors.js';
-import { ABSENT_INT, type ColumnType, type TableSchema } from './columns.js';
-import {
-  attributesEnd,
-  booleanEnd,
-  CLOSE_BRACE,
-  COMMA,
-  decimalEnd,
-  digitsValue,
-  intEnd,
-  longEnd,
-  NEWLINE,
-  NO_MATCH,
-  QUOTE,
-  stringEnd,
-  timestampEnd,
-} from './json-values.js';
+import { BLOCK_BYTES, columnsOf, functions, workspace } from '../kernel/kernel.js';
+import { INPUT, MAX_COLUMNS, PADDING_BYTES } from '../kernel/layout.js';
+import type { TableSchema } from './columns.js';
+import { COMMA, digitsValue, NO_MATCH } from './json-values.js';
 
-const STRING = 0;
-const DECIMAL = 1;
-const TIMESTAMP = 2;
-const BOOLEAN = 3;
-const ATTRIBUTES = 4;
-// From here on, null is not canonical.
-const INT = 5;
-const LONG = 6;
-const ROW_TIME = 7;
+/** A usual line. A caller may want no more, or take turns with other scanners. */
+const FIRST_WINDOW_BYTES = 2048;
 
-const KINDS: Record<ColumnType, number> = {
-  string: STRING,
-  decimal: DECIMAL,
-  timestamp: TIMESTAMP,
-  boolean: BOOLEAN,
-  attributes: ATTRIBUTES,
-  int: INT,
-  long: LONG,
-};
-
-const NULL_WORD = Buffer.from('null').readInt32LE();
-const WORDS_PER_KEY = 4;
-/** With the comma after it, since no integer is a line's last field. */
-const ABSENT = Buffer.from(`${ABSENT_INT},`);
-const ABSENT_INT_BYTES = ABSENT.length - 1;
-const ABSENT_HEAD = ABSENT.readDoubleLE(0);
-const ABSENT_TAIL = ABSENT.readInt32LE(8);
+const { scanFields, scanThrough, scanLine } = functions;
 
 /**
  * Finds the values of a canonical line without building anything. A canonical line has every column in order, no
  * spaces, values spelled as in `json-values.ts`, then any unknown fields, and a newline. `JSON.parse` cannot do this
- * job: it rounds decimals, and is four times slower.
+ * job: it rounds decimals, and is many times slower.
  */
 export class LineScanner {
+  private readonly places = new Int32Array(2 * MAX_COLUMNS);
   /** Where each value of the line last scanned lies in `bytes`, quotes included. */
-  readonly starts: Int32Array;
-  readonly ends: Int32Array;
-  /** Where that line's unknown fields begin, at their comma, or `NO_MATCH`. They are not checked. */
-  extrasStart = NO_MATCH;
+  readonly starts = this.places.subarray(0, MAX_COLUMNS);
+  readonly ends = this.places.subarray(MAX_COLUMNS);
   bytes: Buffer = Buffer.alloc(0);
 
-  private view = new DataView<ArrayBufferLike>(new ArrayBuffer(0));
-  private readonly kinds: Uint8Array;
-  private readonly keyLengths: Uint8Array;
-  /** Keys are compared eight bytes at a time, as doubles. Printable ASCII never spells NaN or zero. */
-  private readonly keyWords: Float64Array;
+  private readonly columns: number;
+  private readonly columnCount: number;
+  // The kernel has a copy of this part of `bytes`, for as long as the ticket is the workspace's.
+  private windowStart = 0;
+  private windowEnd = 0;
+  private ticket = -1;
 
-  constructor({ columns, timeColumn }: TableSchema) {
-    this.starts = new Int32Array(columns.length);
-    this.ends = new Int32Array(columns.length);
-    this.kinds = Uint8Array.from(columns, ({ type }, index) => (index === timeColumn ? ROW_TIME : KINDS[type]));
-    const keys = columns.map(({ name }, index) => Buffer.from(`${index === 0 ? '{' : ','}"${name}":`));
-    this.keyLengths = Uint8Array.from(keys, (key) => key.length);
-    this.keyWords = Float64Array.from(
-      keys.flatMap((key) => [0, 8, 16, 24].map((offset) => key.readDoubleLE(Math.min(offset, key.length - 8)))),
-    );
+  constructor({ name, columns }: TableSchema) {
+    this.columns = columnsOf(name);
+    this.columnCount = columns.length;
   }
 
-  /** Chooses the buffer that later calls read. */
+  /** Where the unknown fields of the line last scanned whole begin, at their comma, or `NO_MATCH`. They are not checked. */
+  get extrasStart(): number {
+    const end = this.ends[this.columnCount - 1]!;
+    return this.bytes[end] === COMMA ? end : NO_MATCH;
+  }
+
+  /** Chooses the buffer that later calls read. Load it again after any change to it. */
   load(bytes: Buffer): this {
     this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.ticket = -1;
     return this;
   }
 
   /** Gives the offset of the next line, or `NO_MATCH` if the line at `start` is not canonical. */
   scan(start: number): number {
-    const end = this.scanFields(start, this.kinds.length);
-    if (end === NO_MATCH) return NO_MATCH;
-    const { bytes } = this;
-    this.extrasStart = NO_MATCH;
-    if (bytes[end] === CLOSE_BRACE && bytes[end + 1] === NEWLINE) return end + 2;
-    if (bytes[end] !== COMMA) return NO_MATCH;
-    this.extrasStart = end;
-    return this.lineEnd(end);
+    return this.run(scanLine, start, this.columnCount);
   }
 
   /** For a line whose end is known: finds the values up to and including `lastField`, or throws. */
   expectHead(start: number, lastField: number): void {
-    if (this.scanFields(start, lastField + 1) === NO_MATCH) throw malformedLine(start);
+    if (this.run(scanFields, start, lastField + 1) === NO_MATCH) throw malformedLine(start);
   }
 
   /** Like `scan`, but finds only the values up to and including `lastField`, and does not check the rest. */
   scanThrough(start: number, lastField: number): number {
-    const end = this.scanFields(start, lastField + 1);
-    return end === NO_MATCH ? NO_MATCH : this.lineEnd(end);
+    return this.run(scanThrough, start, lastField + 1);
   }
 
   /** For lines that were checked before: throws where `scan` or `scanThrough` would give `NO_MATCH`. */
@@ -132,82 +89,32 @@ export class LineScanner {
     return inside.includes('\\') ? (JSON.parse(`"${inside}"`) as string) : inside;
   }
 
-  private lineEnd(from: number): number {
-    const newline = this.bytes.indexOf(NEWLINE, from);
-    return newline > 0 && this.bytes[newline - 1] === CLOSE_BRACE ? newline + 1 : NO_MATCH;
-  }
-
-  private scanFields(start: number, fieldCount: number): number {
-    const { bytes, view, kinds, keyLengths, keyWords, starts, ends } = this;
-    const lastValueStart = bytes.length - 4;
-    let at = start;
-    for (let field = 0, word = 0; field < fieldCount; field++, word += WORDS_PER_KEY) {
-      const keyLength = keyLengths[field]!;
-      const value = at + keyLength;
-      if (value > lastValueStart) return NO_MATCH;
-      if (view.getFloat64(at, true) !== keyWords[word]) return NO_MATCH;
-      if (view.getFloat64(value - 8, true) !== keyWords[word + 3]) return NO_MATCH;
-      if (keyLength > 16) {
-        if (view.getFloat64(at + 8, true) !== keyWords[word + 1]) return NO_MATCH;
-        if (keyLength > 24 && view.getFloat64(at + 16, true) !== keyWords[word + 2]) return NO_MATCH;
+  private run(scan: typeof scanLine, start: number, fieldCount: number): number {
+    const isHeld = this.ticket === workspace.ticket && start >= this.windowStart && start <= this.windowEnd;
+    if (!isHeld) this.moveWindow(start, FIRST_WINDOW_BYTES);
+    for (;;) {
+      const { windowStart, windowEnd } = this;
+      const shift = windowStart - INPUT;
+      const result = scan(start - shift, this.columns, fieldCount, shift, windowEnd - shift);
+      const reached = Math.abs(result) + shift;
+      // Near the window's end, the kernel may have seen padding where the line goes on.
+      if (reached + PADDING_BYTES <= windowEnd || windowEnd === this.bytes.length) {
+        if (result < 0) return NO_MATCH;
+        this.places.set(workspace.places);
+        return reached;
       }
-      const kind = kinds[field]!;
-      const firstWord = view.getInt32(value, true);
-      if (firstWord === NULL_WORD && kind < INT) {
-        at = value + 4;
-      } else {
-        if (kind === STRING) at = plainStringEnd(bytes, view, value);
-        else if (kind === INT && isAbsentInt(view, value, lastValueStart)) at = value + ABSENT_INT_BYTES;
-        else at = valueEnd(kind, bytes, value);
-        if (at === NO_MATCH) return NO_MATCH;
-      }
-      starts[field] = value;
-      ends[field] = at;
+      const doubled = 2 * (windowEnd - windowStart);
+      this.moveWindow(start, start === windowStart ? doubled : Math.min(doubled, BLOCK_BYTES));
     }
-    return at;
+  }
+
+  private moveWindow(start: number, length: number): void {
+    this.windowStart = start;
+    this.windowEnd = Math.min(start + length, this.bytes.length);
+    workspace.fill(this.bytes, start, this.windowEnd);
+    this.ticket = workspace.ticket;
   }
 }
 
-const malformedLine = (start: number) =>
+export const malformedLine = (start: number): MalformedLineError =>
   new MalformedLineError(`The line at byte ${start} is not in Ember's JSON layout.`);
-
-function isAbsentInt(view: DataView, start: number, lastWordStart: number): boolean {
-  return (
-    start + 8 <= lastWordStart &&
-    view.getFloat64(start, true) === ABSENT_HEAD &&
-    view.getInt32(start + 8, true) === ABSENT_TAIL
-  );
-}
-
-/** Looks at four bytes at a time for a quote, a backslash or a control character. Only a quote ends it here. */
-function plainStringEnd(bytes: Buffer, view: DataView, start: number): number {
-  if (bytes[start] !== QUOTE) return NO_MATCH;
-  for (let at = start + 1, lastWordStart = bytes.length - 4; at <= lastWordStart; at += 4) {
-    const word = view.getInt32(at, true);
-    // The usual test for a zero byte, or for one below 0x20. Its lowest mark is always a true one.
-    const below = ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101) | (word - 0x20202020);
-    const marks = below & ~word & 0x80808080;
-    if (marks === 0) continue;
-    const found = at + ((31 - Math.clz32(marks & (0 - marks))) >> 3);
-    if (bytes[found] === QUOTE) return found + 1;
-    break;
-  }
-  return stringEnd(bytes, start);
-}
-
-function valueEnd(kind: number, bytes: Buffer, start: number): number {
-  switch (kind) {
-    case DECIMAL:
-      return decimalEnd(bytes, start);
-    case INT:
-      return intEnd(bytes, start);
-    case LONG:
-      return longEnd(bytes, start);
-    case BOOLEAN:
-      return booleanEnd(bytes, start);
-    case ATTRIBUTES:
-      return attributesEnd(bytes, start);
-    default:
-      return timestampEnd(bytes, start);
-  }
-}

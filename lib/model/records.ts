@@ -59,15 +59,12 @@ export function recordsBetween(batch: RecordBatch, after: number, last: number):
 }
 
 /** Joins batches of one term that follow one another. */
-export function joinBatches(
-  batches: readonly RecordBatch[],
-  allocate: (bytes: number) => Buffer = Buffer.allocUnsafe,
-): RecordBatch {
+export function joinBatches(batches: readonly RecordBatch[]): RecordBatch {
   if (batches.length === 1) return batches[0]!;
   const count = batches.reduce((sum, batch) => sum + batch.sequences.length, 0);
   const sequences = new Float64Array(count);
   const ends = new Uint32Array(count);
-  const lines = allocate(batches.reduce((sum, batch) => sum + batch.lines.length, 0));
+  const lines = Buffer.allocUnsafe(batches.reduce((sum, batch) => sum + batch.lines.length, 0));
   let filled = 0;
   let offset = 0;
   for (const batch of batches) {

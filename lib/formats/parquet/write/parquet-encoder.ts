@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Compression } from '../../../config/settings.js';
+import { KEY_TAG, ROW_END_TAG, VALUE_TAG } from '../../../kernel/layout.js';
 import type { TableSchema } from '../../../model/columns.js';
 import type { RowEncoder } from '../../format.js';
 import { layoutOf } from '../layout.js';
@@ -7,7 +8,7 @@ import type { ParquetFile, ParquetFlavour } from '../parquet-file.js';
 import { type ColumnChunk, encodeColumnChunk } from './column-chunk.js';
 import { assembleFile } from './footer.js';
 import { flatLeaf, listLeaves } from './leaves.js';
-import { byteLengthOf, KEY_TAG, ROW_END_TAG, type RowPacker, tagOf, VALUE_TAG, wordsFor } from './row-packer.js';
+import { byteLengthOf, type RowPacker, tagOf, wordsFor } from './row-packer.js';
 import { ValueColumn } from './value-column.js';
 
 export interface ParquetOptions {
