@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { asStored } from './as-stored.js';
 import { fractionDigitsOf } from './layout.js';
 import type { ParquetFormat } from './parquet-file.js';
-import { ParquetEncoder, type ParquetOptions } from './write/parquet-encoder.js';
+import { DirectFileBuilder, type ParquetOptions } from './write/file-builder.js';
+import { ParquetEncoder } from './write/parquet-encoder.js';
 import { RowPacker } from './write/row-packer.js';
 
 export function parquetFormat(options: ParquetOptions): ParquetFormat {
@@ -13,7 +14,7 @@ export function parquetFormat(options: ParquetOptions): ParquetFormat {
   return {
     extension: '.parquet',
     contentType: 'application/vnd.apache.parquet',
-    createEncoder: () => new ParquetEncoder(options, packer),
+    createEncoder: () => new ParquetEncoder(packer, new DirectFileBuilder(options)),
     createDigest() {
       const hash = createHash('sha256');
       return {

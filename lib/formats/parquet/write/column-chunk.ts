@@ -1,8 +1,8 @@
-import { promisify } from 'node:util';
-import { crc32, gzip, gzipSync } from 'node:zlib';
+import { crc32 } from 'node:zlib';
 import type { Compression } from '../../../config/settings.js';
 import type { ColumnStatistics } from '../parquet-file.js';
-import { bitWidthFor, encodePlain, encodeRuns } from './encodings.js';
+import { bitWidthFor, countingTo, encodePlain, encodeRuns, plainSize } from './encodings.js';
+import { gzipPage } from './gzip-page.js';
 import type { Leaf } from './leaves.js';
 import { i32, struct, type ThriftValue } from './thrift.js';
 
@@ -12,13 +12,6 @@ const PAGE_TYPE = { data: 0, dictionary: 2 };
 
 const PAGE_BYTES = 1024 * 1024;
 const PAGE_LEVELS = 64 * 1024;
-const MAX_SYNC_GZIP_BYTES = 256 * 1024;
-/** After dictionary encoding, slower levels save only a few percent. */
-const GZIP_LEVEL = 1;
-const GZIP_OS_OFFSET = 9;
-const GZIP_OS_UNKNOWN = 255;
-
-const gzipAsync = promisify(gzip);
 
 interface Page {
   readonly bytes: readonly Buffer[];
@@ -36,16 +29,8 @@ export interface ColumnChunk {
   readonly statistics: ColumnStatistics;
 }
 
-async function compress(content: Buffer): Promise<Buffer> {
-  const options = { level: GZIP_LEVEL, chunkSize: Math.max(content.length >>> 1, 256) };
-  const body = content.length <= MAX_SYNC_GZIP_BYTES ? gzipSync(content, options) : await gzipAsync(content, options);
-  // zlib names the platform here, and the same rows should give the same bytes.
-  body[GZIP_OS_OFFSET] = GZIP_OS_UNKNOWN;
-  return body;
-}
-
 async function pageOf(content: Buffer, fields: Record<number, ThriftValue>, compression: Compression): Promise<Page> {
-  const body = compression === 'GZIP' ? await compress(content) : content;
+  const body = compression === 'GZIP' ? await gzipPage(content) : content;
   const header = Buffer.from(
     struct({ ...fields, 2: i32(content.length), 3: i32(body.length), 4: i32(crc32(body) | 0) }).bytes,
   );
@@ -73,7 +58,9 @@ function encodeIndexes(ids: Int32Array, entryCount: number): Buffer[] {
 /** Where the page that starts at these places ends: at the first new row once it is full. */
 function pageEnd({ column, ids, definitions, repetitions, maxDefinition }: Leaf, firstLevel: number, firstId: number) {
   const isPlain = !column.suitsDictionary;
-  const isLastPage = definitions.length - firstLevel <= PAGE_LEVELS && (!isPlain || column.sizeBytes <= PAGE_BYTES);
+  const isLastPage =
+    definitions.length - firstLevel <= PAGE_LEVELS &&
+    (!isPlain || plainSize(column, ids.subarray(firstId)) <= PAGE_BYTES);
   if (isLastPage) return { level: definitions.length, id: ids.length };
   let level = firstLevel;
   let id = firstId;
@@ -93,9 +80,8 @@ export async function encodeColumnChunk(leaf: Leaf, compression: Compression): P
   const encoding = suitsDictionary ? ENCODING.plainDictionary : ENCODING.plain;
   const pages: Page[] = [];
   if (suitsDictionary) {
-    const allIds = new Int32Array(entryCount).map((_, index) => index);
     const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(entryCount), 2: i32(encoding) }) };
-    pages.push(await pageOf(encodePlain(column, allIds), fields, compression));
+    pages.push(await pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
   }
   for (let from = { level: 0, id: 0 }; from.level < definitions.length; ) {
     const to = pageEnd(leaf, from.level, from.id);

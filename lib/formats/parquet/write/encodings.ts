@@ -1,11 +1,12 @@
-import { wordsFor } from './row-packer.js';
+import { byteLengthOf, wordsFor } from './row-packer.js';
 import { varint } from './thrift.js';
 import type { ValueColumn } from './value-column.js';
 
+/** Runs are looked for in whole groups. At `width` bits a value, a group takes `width` bytes. */
 const GROUP = 8;
 /** The longest bit-packed run whose header takes one byte, which is as long as other writers make them. */
-const MAX_PACKED_RUN = 63 * GROUP;
-const MIN_REPEATED_RUN = 32;
+const MAX_PACKED_GROUPS = 63;
+const MIN_REPEATED_GROUPS = 4;
 
 /** A power of two, so that no value straddles a byte: gzip then finds the patterns that repeat from order to order. */
 export function bitWidthFor(maxValue: number): number {
@@ -14,91 +15,108 @@ export function bitWidthFor(maxValue: number): number {
   return width;
 }
 
-function packBits(
-  values: Int32Array | Uint8Array,
-  from: number,
-  to: number,
-  width: number,
-  zeroed: Buffer,
-  offset: number,
-): void {
-  let at = offset;
-  let pending = 0;
-  let pendingBits = 0;
-  for (let index = from; index < to; index++) {
-    pending |= values[index]! << pendingBits;
-    for (pendingBits += width; pendingBits >= 8; pendingBits -= 8) {
-      zeroed[at++] = pending;
+/** Packs values of fewer than eight bits, in whole groups. */
+function packBits(values: Uint8Array, width: number): Uint8Array {
+  const groups = Math.ceil(values.length / GROUP);
+  const padded = new Uint8Array(groups * GROUP);
+  padded.set(values);
+  const words = new Int32Array(padded.buffer);
+  const packed = new Uint8Array(groups * width);
+  for (let index = 0, at = 0, pending = 0, pendingBits = 0; index < words.length; index++) {
+    const word = words[index]!;
+    const pairs = (word & 0x00ff00ff) | ((word & 0xff00ff00) >>> (8 - width));
+    pending |= ((pairs & 0xffff) | ((pairs >>> 16) << (2 * width))) << pendingBits;
+    for (pendingBits += 4 * width; pendingBits >= 8; pendingBits -= 8) {
+      packed[at++] = pending;
       pending >>>= 8;
     }
   }
-  if (pendingBits > 0) zeroed[at] = pending;
+  return packed;
 }
 
-function runEnd(values: Int32Array | Uint8Array, from: number): number {
-  let end = from + 1;
-  while (end < values.length && values[end] === values[from]) end++;
-  return end;
+function pack(values: Int32Array | Uint8Array, width: number): Uint8Array {
+  if (width < 8) return packBits(values instanceof Uint8Array ? values : new Uint8Array(values), width);
+  const whole = new (width === 8 ? Uint8Array : Uint16Array)(Math.ceil(values.length / GROUP) * GROUP);
+  whole.set(values);
+  return new Uint8Array(whole.buffer);
 }
 
-/** Where a bit-packed run ends: at the first group that begins a long repeat. */
-function packedEnd(values: Int32Array | Uint8Array, from: number): number {
-  const limit = Math.min(from + MAX_PACKED_RUN, values.length);
-  let end = from;
-  while (end < limit && runEnd(values, end) - end < MIN_REPEATED_RUN) end += GROUP;
-  return Math.min(end, limit);
+/** How many groups in a row, from this one and before `limit`, are the same as it. */
+function countAlike(packed: Uint8Array, width: number, group: number, limit: number): number {
+  let at = (group + 1) * width;
+  while (at < limit * width && packed[at] === packed[at - width]) at++;
+  return Math.floor(at / width) - group;
 }
 
-/** Parquet's mix of repeated and bit-packed runs, for levels and dictionary indexes. */
+/** Parquet's mix of repeated and bit-packed runs, for levels and dictionary indexes. `width` is at most 8, or is 16. */
 export function encodeRuns(values: Int32Array | Uint8Array, width: number): Buffer {
-  const output = Buffer.alloc(Math.ceil(values.length / GROUP) * (width + 1) + 8);
+  const packed = pack(values, width);
+  const wholeGroups = Math.floor(values.length / GROUP);
+  const output = Buffer.allocUnsafe(packed.length + packed.length / width + 8);
   let length = 0;
-  for (let from = 0, end = 0; from < values.length; from = end) {
-    end = packedEnd(values, from);
-    if (end > from) {
-      const groups = (end - from + GROUP - 1) >>> 3;
+  let written = 0;
+  const writePackedUntil = (limit: number) => {
+    for (let groups = 0; written < limit; written += groups) {
+      groups = Math.min(MAX_PACKED_GROUPS, limit - written);
       output[length++] = (groups << 1) | 1;
-      packBits(values, from, end, width, output, length);
-      length += groups * width;
-    } else {
-      end = runEnd(values, from);
-      for (const byte of varint(2 * (end - from))) output[length++] = byte;
-      for (let bit = 0; bit < width; bit += 8) output[length++] = values[from]! >>> bit;
+      for (let at = written * width, end = at + groups * width; at < end; at++) output[length++] = packed[at]!;
     }
+  };
+  for (let group = 0, alike = 0; group < wholeGroups; group += alike) {
+    alike = countAlike(packed, width, group, wholeGroups);
+    if (alike < MIN_REPEATED_GROUPS || !isUniform(values, group * GROUP)) continue;
+    writePackedUntil(group);
+    for (const byte of varint(2 * GROUP * alike)) output[length++] = byte;
+    for (let bit = 0; bit < width; bit += 8) output[length++] = values[group * GROUP]! >>> bit;
+    written += alike;
   }
+  writePackedUntil(packed.length / width);
   return output.subarray(0, length);
 }
 
-function plainSize(column: ValueColumn, ids: Int32Array, prefixWords: number): number {
-  let size = 4 * prefixWords * ids.length;
+function isUniform(values: Int32Array | Uint8Array, start: number): boolean {
+  for (let index = start + 1; index < start + GROUP; index++) if (values[index] !== values[start]) return false;
+  return true;
+}
+
+export function countingTo(count: number): Int32Array {
+  const numbers = new Int32Array(count);
+  for (let index = 0; index < count; index++) numbers[index] = index;
+  return numbers;
+}
+
+/** A string is preceded by its length. */
+const prefixBytesOf = ({ type }: ValueColumn): number => (type === 'string' ? 4 : 0);
+
+export function plainSize(column: ValueColumn, ids: Int32Array): number {
+  let size = prefixBytesOf(column) * ids.length;
   for (let index = 0; index < ids.length; index++) size += column.byteLengthOf(ids[index]!);
   return size;
 }
 
 /** Copies whole words, so it may write up to three bytes beyond the last value. */
-function copyEntries({ words, starts }: ValueColumn, ids: Int32Array, prefixWords: number, target: DataView): void {
+function copyEntries({ words, starts }: ValueColumn, ids: Int32Array, prefixBytes: number, target: DataView): void {
   for (let index = 0, offset = 0; index < ids.length; index++) {
     const start = starts[ids[index]!]!;
-    const byteLength = words[start - 1]!;
-    for (let word = start - prefixWords, end = start + wordsFor(byteLength), at = offset; word < end; word++, at += 4) {
+    const byteLength = byteLengthOf(words[start - 1]!);
+    if (prefixBytes > 0) target.setInt32(offset, byteLength, true);
+    offset += prefixBytes;
+    for (let word = start, end = start + wordsFor(byteLength), at = offset; word < end; word++, at += 4) {
       target.setInt32(at, words[word]!, true);
     }
-    offset += 4 * prefixWords + byteLength;
+    offset += byteLength;
   }
 }
 
 /** The PLAIN encoding of the entries with these ids. */
 export function encodePlain(column: ValueColumn, ids: Int32Array): Buffer {
   if (column.type === 'boolean') {
-    const bits = Buffer.alloc(Math.ceil(ids.length / 8));
-    const values = ids.map((id) => column.firstWordOf(id));
-    packBits(values, 0, values.length, 1, bits, 0);
-    return bits;
+    const values = new Uint8Array(ids.length);
+    for (let index = 0; index < ids.length; index++) values[index] = column.firstWordOf(ids[index]!);
+    return Buffer.from(packBits(values, 1));
   }
-  // A string is preceded by its length, just as its entry is.
-  const prefixWords = column.type === 'string' ? 1 : 0;
-  const size = plainSize(column, ids, prefixWords);
+  const size = plainSize(column, ids);
   const output = Buffer.allocUnsafe(size + 3);
-  copyEntries(column, ids, prefixWords, new DataView(output.buffer, output.byteOffset, output.length));
+  copyEntries(column, ids, prefixBytesOf(column), new DataView(output.buffer, output.byteOffset, output.length));
   return output.subarray(0, size);
 }

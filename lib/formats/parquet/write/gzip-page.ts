@@ -1,0 +1,32 @@
+import { promisify } from 'node:util';
+import { crc32, gzip, gzipSync } from 'node:zlib';
+import { THREAD_WORTHY_BYTES } from '../../../runtime/compression.js';
+
+/** After dictionary encoding, slower levels save only a few percent. */
+const GZIP_LEVEL = 1;
+const OS_OFFSET = 9;
+const OS_UNKNOWN = 255;
+
+/** Half of all pages are this small. To start zlib for one takes longer than to compress a kilobyte. */
+const MAX_STORED_BYTES = 64;
+/** A gzip header, and the start of a last block that is stored as it is. */
+const STORED_HEAD = Buffer.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, OS_UNKNOWN, 1);
+
+function stored(content: Buffer): Buffer {
+  const body = Buffer.allocUnsafe(STORED_HEAD.length + 4 + content.length + 8);
+  let at = body.writeUInt16LE(content.length, STORED_HEAD.copy(body));
+  at = body.writeUInt16LE(content.length ^ 0xffff, at);
+  at = body.writeUInt32LE(crc32(content), at + content.copy(body, at));
+  body.writeUInt32LE(content.length, at);
+  return body;
+}
+
+export async function gzipPage(content: Buffer): Promise<Buffer> {
+  if (content.length <= MAX_STORED_BYTES) return stored(content);
+  const options = { level: GZIP_LEVEL, chunkSize: Math.max(content.length >>> 1, 256) };
+  const body =
+    content.length <= THREAD_WORTHY_BYTES ? gzipSync(content, options) : await promisify(gzip)(content, options);
+  // zlib names the platform here, and the same rows should give the same bytes.
+  body[OS_OFFSET] = OS_UNKNOWN;
+  return body;
+}
