@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { UsageError } from '../errors.js';
 import { STREAM_TIMING } from '../forwarder/options.js';
+import { MIB } from '../journal/limits.js';
 import { eagerCollector } from '../runtime/heap.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
@@ -32,7 +33,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
     import('../forwarder/forwarder.js'),
     import('../staging/progress.js'),
   ]);
-  const collect = eagerCollector();
+  const collect = eagerCollector({ youngBytes: 8 * MIB, oldBytes: 16 * MIB });
   await feedJournal(
     { sources, options, warehouse, stopWithinMs: STREAM_TIMING.stopWithinMs },
     (input) =>
@@ -41,7 +42,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
         stream: kinesisStream(named),
         readProgress: () => readProgress(warehouse.state),
         onStatus: (status) => {
-          collect(status.records);
+          collect();
           input.onStatus?.(status);
         },
       }),

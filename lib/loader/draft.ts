@@ -2,6 +2,7 @@ import type { Commit } from '../formats/table.js';
 import { type Anchor, anchorAt } from '../model/anchor.js';
 import type { Range } from '../model/ranges.js';
 import { type RecordBatch, recordsBetween } from '../model/records.js';
+import { awaitedLater } from '../runtime/promises.js';
 import type { TermFacts } from './checkpoint.js';
 import { type TakenRows, timestampAt } from './message-rows.js';
 import type { RowGroups } from './row-groups.js';
@@ -18,11 +19,12 @@ export class Draft {
   /** Gaps that it crosses, and that no checkpoint records yet. */
   readonly gaps: Range[] = [];
 
+  private files: Promise<Commit['files']> | undefined;
   private records = 0;
   private journalBytes = 0;
   private frames = 0;
   private firstRecord: Anchor | undefined;
-  /** It is hashed only for the commit. */
+  /** It is hashed only for the commit, and is a copy, so that its frame can be freed. */
   private lastRecord: RecordBatch | undefined;
 
   constructor(
@@ -52,12 +54,16 @@ export class Draft {
     this.records += records;
     this.journalBytes += batch.ends[records - 1]!;
     this.firstRecord ??= anchorAt(batch, 0);
-    this.lastRecord = recordsBetween(batch, batch.sequences[records - 1]! - 1, batch.sequences[records - 1]!);
+    const sequence = batch.sequences[records - 1]!;
+    const lastRecord = recordsBetween(batch, sequence - 1, sequence)!;
+    this.lastRecord = { ...lastRecord, lines: Buffer.from(lastRecord.lines) };
     await this.groups.add(lines);
   }
 
+  /** May be called early, and again. */
   finish(): Promise<Commit['files']> {
-    return this.groups.finish();
+    this.files ??= awaitedLater(this.groups.finish());
+    return this.files;
   }
 
   discard(): void {

@@ -14,7 +14,7 @@ import type { LoaderContext } from './context.js';
 
 /** About one page of a listing, so that a long backlog makes no single step dearer. */
 const FRAMES_PER_LISTING = 990;
-/** Fetched frames are small. Opened ones take megabytes, so only the next is opened ahead. */
+/** Fetched frames are small. Opened ones take megabytes, so each is opened in its turn, and is soon freed. */
 const FETCH_AHEAD = 8;
 
 export interface ListedChain {
@@ -50,7 +50,6 @@ export async function listChain(
 /** Reads the frames of a chain in order, ahead of their use. */
 export class LogReader {
   private readonly bodies = new Map<number, Promise<Buffer | undefined>>();
-  private readonly batches = new Map<number, Promise<RecordBatch | undefined>>();
 
   constructor(
     private readonly context: LoaderContext,
@@ -62,12 +61,9 @@ export class LogReader {
     const link = this.links[index]!;
     const { state, log, recordsAtHand } = this.context;
     const atHand = link.kind === 'data' ? recordsAtHand?.(link.frame.key) : undefined;
-    if (!atHand) {
-      for (let next = index; next <= index + FETCH_AHEAD; next++) this.body(next);
-      this.batch(index + 1);
-    }
+    if (!atHand) for (let next = index; next <= index + FETCH_AHEAD; next++) this.body(next);
     try {
-      await use(atHand ?? (await this.batch(index)));
+      await use(atHand ?? (await this.open(index)));
     } catch (error) {
       if (link.kind !== 'data' || !(error instanceof DamagedFrameError || error instanceof MalformedLineError)) {
         throw error;
@@ -78,16 +74,11 @@ export class LogReader {
       throw new SupersededError();
     } finally {
       this.bodies.delete(index);
-      this.batches.delete(index);
     }
   }
 
   private body(index: number): Promise<Buffer | undefined> {
     return entryOf(this.bodies, index, () => awaitedLater(this.fetch(this.links[index])));
-  }
-
-  private batch(index: number): Promise<RecordBatch | undefined> {
-    return entryOf(this.batches, index, () => awaitedLater(this.open(index)));
   }
 
   private async fetch(link: Link | undefined): Promise<Buffer | undefined> {

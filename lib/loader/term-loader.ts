@@ -168,8 +168,10 @@ export class TermLoader {
 
   /** Commits still happen one at a time, and in order. */
   private async beginCommit({ committer }: TermPass): Promise<void> {
-    await this.finishWriting();
     const draft = this.draft!;
+    // Its files are encoded while the commit before it is still waiting for the store.
+    draft.finish();
+    await this.finishWriting();
     this.draft = undefined;
     this.writing = { last: draft.last, done: awaitedLater(committer.commit(this.term, draft, this.book?.facts)) };
   }

@@ -3,11 +3,6 @@ import { runInNewContext } from 'node:vm';
 
 // These change the whole process, so only a command or a handler may call them.
 
-/** About 8 MB of journal. */
-const YOUNG_EVERY_RECORDS = 6_500;
-/** Buffers that outlive two young collections are freed only by a full one, which takes ten times as long. */
-const FULL_AT_GROWTH_BYTES = 12 * 1024 * 1024;
-
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
  * the heap's size, and by default spends a quarter of all CPU time on full collections.
@@ -16,22 +11,35 @@ export function tuneHeapForStreaming(): void {
   setFlagsFromString('--heap-growing-percent=400');
 }
 
+interface Slack {
+  /** How much may be allocated in buffers between collections of the young. */
+  readonly youngBytes: number;
+  /** Buffers that outlive two of those are freed only by a full one, which takes ten times as long. */
+  readonly oldBytes: number;
+}
+
 /**
- * Gives a function to call with the records read so far. It frees dead buffers as the input passes, where V8 would let
- * over 60 MB of them pile up. That keeps a forwarder small, and lets it read into memory that is still cached.
+ * Gives a function to call between steps of work. It frees dead buffers as the input passes, where V8 would let over
+ * 60 MB of them pile up. The process stays small, and reuses memory that it would otherwise have to ask for again.
  */
-export function eagerCollector(): (records: number) => void {
+export function eagerCollector({ youngBytes, oldBytes }: Slack): () => void {
   setFlagsFromString('--expose-gc');
+  // Otherwise the figures below would lag behind a collection.
+  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
   const collect: (options?: { type: 'minor' }) => void = runInNewContext('gc');
-  let collectedAt = 0;
-  let leastBytes = Infinity;
-  return (records) => {
-    if (records < collectedAt + YOUNG_EVERY_RECORDS) return;
-    collectedAt = records;
-    const bytes = getHeapStatistics().external_memory;
-    leastBytes = Math.min(leastBytes, bytes);
-    if (bytes < leastBytes + FULL_AT_GROWTH_BYTES) return collect({ type: 'minor' });
+  const bufferBytes = () => getHeapStatistics().external_memory;
+  let afterYoung = bufferBytes();
+  let afterFull = afterYoung;
+  return () => {
+    const bytes = bufferBytes();
+    afterYoung = Math.min(afterYoung, bytes);
+    afterFull = Math.min(afterFull, bytes);
+    if (bytes < afterYoung + youngBytes) return;
+    collect({ type: 'minor' });
+    afterYoung = bufferBytes();
+    if (afterYoung < afterFull + oldBytes) return;
     collect();
-    leastBytes = Infinity;
+    afterYoung = bufferBytes();
+    afterFull = afterYoung;
   };
 }

@@ -1,5 +1,6 @@
 import { describeError, TransientError } from '../../errors.js';
 import type { Log } from '../../runtime/log.js';
+import { awaitedLater } from '../../runtime/promises.js';
 import type { FieldIds, ParquetFile, ParquetFormat } from '../parquet/parquet-file.js';
 import { parquetFormat } from '../parquet/parquet-format.js';
 import type { Commit, FileSelection, Positions, StoredFile, TransactionalTable } from '../table.js';
@@ -11,7 +12,7 @@ import { withSnapshot } from './metadata/next-metadata.js';
 import { currentSchema } from './metadata/table-metadata.js';
 import { obsoleteFiles } from './obsolete-files.js';
 import { advance, findRestartPoint, type RestartPoint, restartProperties, restartSummary } from './restart-point.js';
-import { StagedAppend } from './staged-append.js';
+import { StagedAppend, type WrittenSnapshot } from './staged-append.js';
 import { storedFiles } from './stored-files.js';
 import type { TableVersion } from './table-version.js';
 import { type TableDefinition, TableVersions } from './table-versions.js';
@@ -76,14 +77,18 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
     const first = head;
     if (commit.files.length > 0 && keyOf(first.layout.fieldIds) !== this.bound?.key) throw this.redefined();
     const staged = new StagedAppend(io, random, first.layout);
-    await staged.writeFiles(commit, first.version, storageClass);
+    await staged.describe(commit, first.version);
+    const writingFiles = awaitedLater(staged.writeFiles(storageClass));
 
     const triedNumbers = new Set<number>();
     for (let attempt = 1; ; attempt++) {
       triedNumbers.add(head.version.metadata['last-sequence-number'] + 1);
+      const point = advance(head.point, commit);
+      const writingSnapshot = awaitedLater(staged.writeSnapshot(head.version, restartSummary(point), clock.now()));
+      await writingFiles;
       let failure: unknown;
       try {
-        if (await this.tryCommit(staged, head, advance(head.point, commit))) return true;
+        if (await this.tryCommit(await writingSnapshot, head.version, point)) return true;
       } catch (error) {
         if (!(error instanceof TransientError || error instanceof MissingFileError)) throw error;
         failure = error;
@@ -129,12 +134,17 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
     return this.options.catalog.close();
   }
 
-  private async tryCommit(staged: StagedAppend, { version: base }: Head, point: RestartPoint): Promise<boolean> {
-    const snapshot = await staged.writeSnapshot(base, restartSummary(point), this.options.clock.now());
+  private async tryCommit(
+    { snapshot, manifests }: WrittenSnapshot,
+    base: TableVersion,
+    point: RestartPoint,
+  ): Promise<boolean> {
     const { metadata, expired } = expireSnapshots(withSnapshot(base, snapshot, restartProperties(point)));
     const committed = await this.versions.commit(base, metadata);
-    if (committed) await this.remove(() => obsoleteFiles(base, committed, expired));
-    return committed !== undefined;
+    if (!committed) return false;
+    committed.ownManifests = manifests;
+    await this.remove(() => obsoleteFiles(base, committed, expired));
+    return true;
   }
 
   /** A file that stays behind costs only space, so a failure here does not fail the commit. */

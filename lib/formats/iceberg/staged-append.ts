@@ -15,19 +15,25 @@ import type { TableVersion } from './table-version.js';
 
 const PARALLEL_REQUESTS = 4;
 
-interface WrittenManifest {
+interface Manifest {
   readonly location: string;
-  readonly length: number;
+  readonly body: Buffer;
   readonly entries: readonly ManifestEntry[];
+}
+
+export interface WrittenSnapshot {
+  readonly snapshot: Snapshot;
+  readonly manifests: readonly ManifestFile[];
 }
 
 /**
  * The files of one append, which no reader sees until a catalog commit names them. Every attempt at that commit has
- * the same snapshot id, so that any of them can be recognised later.
+ * the same snapshot id, so that any of them can be recognised later. The files can be written in any order.
  */
 export class StagedAppend {
   readonly snapshotId: number;
-  private added: WrittenManifest | undefined;
+  private added: Manifest | undefined;
+  private readonly dataFiles: { location: string; body: Buffer }[] = [];
 
   constructor(
     private readonly io: FileIo,
@@ -42,7 +48,8 @@ export class StagedAppend {
     return this.added ? [this.added.location, ...this.added.entries.map(({ data_file }) => data_file.file_path)] : [];
   }
 
-  async writeFiles({ term, files }: Commit<ParquetFile>, base: TableVersion, storageClass?: string): Promise<void> {
+  /** Names the data files and builds their manifest. It writes nothing. */
+  async describe({ term, files }: Commit<ParquetFile>, base: TableVersion): Promise<void> {
     if (files.length === 0) return;
     const dataFiles = files.map(({ encoded, partition: date, firstSequence, lastSequence }) => {
       const folders = this.layout.spec.fields.map(
@@ -50,24 +57,28 @@ export class StagedAppend {
       );
       const name = `${firstSequence}-${lastSequence}-${randomUuid(this.random)}.parquet`;
       const location = [base.folderFor('data'), ...folders, name].join('/');
+      this.dataFiles.push({ location, body: encoded.body });
       return describeDataFile(encoded, { location, term, date }, this.layout);
     });
-    await pMap(
-      dataFiles,
-      (file, index) => this.io.write(file.file_path, files[index]!.encoded.body, { storageClass }),
-      {
-        concurrency: PARALLEL_REQUESTS,
-      },
-    );
     const inherited = { sequence_number: null, file_sequence_number: null };
-    this.added = await this.writeManifest(
+    this.added = await this.buildManifest(
       base,
       dataFiles.map((data_file) => ({ status: STATUS.added, snapshot_id: this.snapshotId, ...inherited, data_file })),
     );
   }
 
+  async writeFiles(storageClass?: string): Promise<void> {
+    const { io, added } = this;
+    await Promise.all([
+      pMap(this.dataFiles, ({ location, body }) => io.write(location, body, { storageClass }), {
+        concurrency: PARALLEL_REQUESTS,
+      }),
+      added && io.write(added.location, added.body),
+    ]);
+  }
+
   /** Writes the manifest list of an attempt on top of `base`. */
-  async writeSnapshot(base: TableVersion, restartSummary: Properties, nowMs: number): Promise<Snapshot> {
+  async writeSnapshot(base: TableVersion, restartSummary: Properties, nowMs: number): Promise<WrittenSnapshot> {
     const parent = currentSnapshot(base.metadata);
     const sequenceNumber = base.metadata['last-sequence-number'] + 1;
     const addedFiles = this.added?.entries.map(({ data_file }) => data_file) ?? [];
@@ -84,7 +95,7 @@ export class StagedAppend {
     const manifests = await this.carryForward(base, sequenceNumber);
     if (this.added) manifests.unshift(this.listed(this.added, sequenceNumber));
     await this.io.write(snapshot['manifest-list'], await encodeManifestList(manifests, snapshot));
-    return snapshot;
+    return { snapshot, manifests };
   }
 
   private async carryForward(base: TableVersion, sequenceNumber: number): Promise<ManifestFile[]> {
@@ -93,11 +104,12 @@ export class StagedAppend {
     const groups = this.groupsToRewrite(base, manifests);
     for (const group of groups) {
       const entries = (await pMap(group, (each) => base.liveEntries(each), { concurrency: PARALLEL_REQUESTS })).flat();
-      const written = await this.writeManifest(
+      const manifest = await this.buildManifest(
         base,
         this.canRelocate(base, manifests) ? relocate(entries, base) : entries,
       );
-      rewritten.push(this.listed(written, sequenceNumber));
+      await this.io.write(manifest.location, manifest.body);
+      rewritten.push(this.listed(manifest, sequenceNumber));
     }
     const replaced = new Set(groups.flat());
     return [...rewritten, ...manifests.filter((each) => !replaced.has(each))];
@@ -118,17 +130,15 @@ export class StagedAppend {
     );
   }
 
-  private async writeManifest(base: TableVersion, entries: readonly ManifestEntry[]): Promise<WrittenManifest> {
+  private async buildManifest(base: TableVersion, entries: readonly ManifestEntry[]): Promise<Manifest> {
     const location = `${base.folderFor('metadata')}/${randomUuid(this.random)}-m0.avro`;
-    const body = await encodeManifest(entries, this.layout);
-    await this.io.write(location, body);
-    return { location, length: body.length, entries };
+    return { location, body: await encodeManifest(entries, this.layout), entries };
   }
 
-  private listed({ location, length, entries }: WrittenManifest, sequenceNumber: number): ManifestFile {
+  private listed({ location, body, entries }: Manifest, sequenceNumber: number): ManifestFile {
     return {
       manifest_path: location,
-      manifest_length: length,
+      manifest_length: body.length,
       added_snapshot_id: this.snapshotId,
       ...summarize(entries, this.layout.spec, sequenceNumber),
     };

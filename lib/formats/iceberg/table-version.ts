@@ -10,6 +10,8 @@ const FORMER_LOCATIONS = 'ember.former-locations';
 export class TableVersion {
   /** Where the table lies now. */
   readonly root: string;
+  /** The current snapshot's list, if we wrote it. The next commit then need not read it. */
+  ownManifests: readonly ManifestFile[] | undefined;
   /** Where it lay before it was copied or moved, longest first. Its older files still name those places. */
   private readonly formerRoots: string[];
 
@@ -71,7 +73,8 @@ export class TableVersion {
   /** Those of the current snapshot, without the ones that only record removals. */
   async liveManifests(): Promise<ManifestFile[]> {
     const snapshot = currentSnapshot(this.metadata);
-    return snapshot ? (await this.manifestsOf(snapshot)).filter((each) => liveFileCount(each) > 0) : [];
+    if (!snapshot) return [];
+    return (this.ownManifests ?? (await this.manifestsOf(snapshot))).filter((each) => liveFileCount(each) > 0);
   }
 
   liveEntries(manifest: ManifestFile): Promise<LiveEntry[]> {

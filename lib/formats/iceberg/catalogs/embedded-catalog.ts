@@ -12,6 +12,11 @@ interface Version {
   readonly key: string;
 }
 
+interface Hint {
+  readonly number: number;
+  readonly version?: string;
+}
+
 const numberIn = (name: string): number => Number(METADATA_NAME.exec(name)?.[1] ?? 0);
 
 /**
@@ -27,6 +32,7 @@ export class EmbeddedCatalog implements Catalog {
   private readonly folder: string;
   private readonly hintKey: string;
   private known: Version | undefined;
+  private lastHint: Hint | undefined;
 
   constructor(
     private readonly store: Store,
@@ -41,6 +47,10 @@ export class EmbeddedCatalog implements Catalog {
   }
 
   async locate(): Promise<string | undefined> {
+    const { known, store } = this;
+    if (known && !(await this.probe(known.number + 1)) && (await this.readHint()).number === known.number) {
+      return `${store.location}/${known.key}`;
+    }
     let hint = (await this.readHint()).number;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const found = await this.newestFrom(hint);
@@ -98,17 +108,20 @@ export class EmbeddedCatalog implements Catalog {
     return newest;
   }
 
-  private async readHint(): Promise<{ number: number; version?: string }> {
+  private async readHint(): Promise<Hint> {
     const object = await this.store.get(this.hintKey);
     const text = object?.body.toString().trim() ?? '';
-    return { number: /^\d{1,15}$/.test(text) ? Number(text) : 0, version: object?.version };
+    this.lastHint = { number: /^\d{1,15}$/.test(text) ? Number(text) : 0, version: object?.version };
+    return this.lastHint;
   }
 
   /** False if the hint is already beyond `number`. */
   private async raiseHint(number: number): Promise<boolean> {
     const body = Buffer.from(String(number));
+    // The swap fails if the hint has changed since it was seen, so the first needs no new look at it.
+    const seen = this.lastHint?.version !== undefined && this.lastHint.number < number ? this.lastHint : undefined;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const hint = await this.readHint();
+      const hint = (attempt === 0 && seen) || (await this.readHint());
       if (hint.number >= number) return hint.number === number;
       const { store, hintKey } = this;
       if (

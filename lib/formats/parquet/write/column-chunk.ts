@@ -78,10 +78,10 @@ export async function encodeColumnChunk(leaf: Leaf, compression: Compression): P
   const { field, column, definitions, repetitions } = leaf;
   const { suitsDictionary, entryCount } = column;
   const encoding = suitsDictionary ? ENCODING.plainDictionary : ENCODING.plain;
-  const pages: Page[] = [];
+  const encoded: Promise<Page>[] = [];
   if (suitsDictionary) {
     const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(entryCount), 2: i32(encoding) }) };
-    pages.push(await pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
+    encoded.push(pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
   }
   for (let from = { level: 0, id: 0 }; from.level < definitions.length; ) {
     const to = pageEnd(leaf, from.level, from.id);
@@ -92,9 +92,10 @@ export async function encodeColumnChunk(leaf: Leaf, compression: Compression): P
       ...(suitsDictionary ? encodeIndexes(ids, entryCount) : [encodePlain(column, ids)]),
     ]);
     const header = { 1: i32(to.level - from.level), 2: i32(encoding), 3: i32(ENCODING.rle), 4: i32(ENCODING.rle) };
-    pages.push(await pageOf(content, { 1: i32(PAGE_TYPE.data), 5: struct(header) }, compression));
+    encoded.push(pageOf(content, { 1: i32(PAGE_TYPE.data), 5: struct(header) }, compression));
     from = to;
   }
+  const pages = await Promise.all(encoded);
   return {
     pathInFile: leaf.pathInFile,
     bytes: pages.flatMap((page) => page.bytes),

@@ -4,7 +4,7 @@ import { KEY_TAG, VALUE_TAG } from '../../../kernel/layout.js';
 import type { TableSchema } from '../../../model/columns.js';
 import { layoutOf } from '../layout.js';
 import type { LeafType, ParquetFile, ParquetFlavour } from '../parquet-file.js';
-import { type ColumnChunk, encodeColumnChunk } from './column-chunk.js';
+import { encodeColumnChunk } from './column-chunk.js';
 import { columnsOfRows, idsByRow } from './columns-of-rows.js';
 import { countingTo } from './encodings.js';
 import { assembleFile } from './footer.js';
@@ -58,18 +58,17 @@ export class DirectFileBuilder implements FileBuilder {
     const layout = layoutOf(schema, flavour);
     const valuesOf = columnsOfRows(store, layout.length, rowOrder);
     const filled = (tag: number, type: LeafType) => ({ ...valuesOf(tag), column: columnOf(tag, type) });
-    const chunks: ColumnChunk[] = [];
-    for (const [tag, field] of layout.entries()) {
-      const leaves =
-        field.type === 'attributes'
-          ? listLeaves(field, {
-              lengths: filled(tag, 'int'),
-              keys: filled(KEY_TAG, 'int'),
-              values: filled(VALUE_TAG, 'string'),
-            })
-          : [flatLeaf(field, filled(tag, field.type))];
-      for (const leaf of leaves) chunks.push(await encodeColumnChunk(leaf, compression));
-    }
+    const leaves = layout.flatMap((field, tag) =>
+      field.type === 'attributes'
+        ? listLeaves(field, {
+            lengths: filled(tag, 'int'),
+            keys: filled(KEY_TAG, 'int'),
+            values: filled(VALUE_TAG, 'string'),
+          })
+        : flatLeaf(field, filled(tag, field.type)),
+    );
+    // Large pages are compressed on other threads, and are waited for together.
+    const chunks = await Promise.all(leaves.map((leaf) => encodeColumnChunk(leaf, compression)));
     return {
       body: assembleFile({ layout, flavour, compression, rows, chunks }),
       digest: this.hash.digest('hex'),
