@@ -1,7 +1,6 @@
 import { Command } from 'commander';
 import { UsageError } from '../errors.js';
 import { STREAM_TIMING } from '../forwarder/options.js';
-import { MIB } from '../journal/limits.js';
 import { eagerCollector } from '../runtime/heap.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
@@ -33,7 +32,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
     import('../forwarder/forwarder.js'),
     import('../staging/progress.js'),
   ]);
-  const collect = eagerCollector({ youngBytes: 8 * MIB, oldBytes: 16 * MIB });
+  const collect = eagerCollector();
   await feedJournal(
     { sources, options, warehouse, stopWithinMs: STREAM_TIMING.stopWithinMs },
     (input) =>

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError } from 'commander';
 import { storageClassProblem } from '../config/storage-class.js';
 import type { LoaderTable } from '../loader/context.js';
@@ -27,10 +28,15 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
   const warehouse = await atStart(options, () => openTarget(options));
   const chosen = chooseLoaders(warehouse, options);
   const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
+  const { EncodingThread } = await import('../local/encoding-thread.js');
+  const thread = availableParallelism() > 1 ? new EncodingThread() : undefined;
   const loaders: LoaderTable[] = [];
   try {
     for (const settings of chosen) {
-      loaders.push({ settings, table: await atStart(options, () => warehouse.openTable(settings)) });
+      loaders.push({
+        settings,
+        table: await atStart(options, () => warehouse.openTable(settings, thread)),
+      });
     }
     await feedJournal(
       { sources, options, warehouse, stopWithinMs: DIRECT_TIMING.stopWithinMs },
@@ -41,6 +47,7 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
       describeLoaders,
     );
   } finally {
+    await thread?.close();
     for (const { table } of loaders) await table.close();
   }
   const idle = (await warehouse.loaders()).map(({ id }) => id).filter((id) => !chosen.some((each) => each.id === id));

@@ -63,7 +63,7 @@ export interface ForwardOptions extends Partial<GapRules> {
   /** How many bytes of sent frames stay in memory. */
   readonly windowBytes?: number;
   /** For a receiver in this process: it is offered each data frame's records, and reading waits while it is full. */
-  readonly handover?: { offer(frame: Frame, batch: RecordBatch): void; isFull(): boolean };
+  readonly handover?: { offer(frame: Frame, parts: readonly RecordBatch[]): void; isFull(): boolean };
   readonly onStatus?: (status: ForwardStatus) => void;
 }
 

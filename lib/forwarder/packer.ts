@@ -8,6 +8,8 @@ import { awaitedLater } from '../runtime/promises.js';
 import type { DataClaim } from './claims.js';
 import type { ForwarderContext } from './options.js';
 
+/** A few large batches are not worth copying into one. Many small ones would each cost a loader a step. */
+const MAX_HANDED_PARTS = 8;
 const REJECTS_PER_FRAME = { lines: 500, bytes: 256 * 1024 };
 
 /** The records that prove `wanted`, which lies within the claim: a frame ends on a record, so perhaps one beyond. */
@@ -95,7 +97,8 @@ export class Packer {
 
   private handOn(frames: readonly Frame[], batches: readonly RecordBatch[]): void {
     for (const frame of frames) {
-      this.handover?.offer(frame, recordsBetween(joinBatches(batches), frame.after, frame.last)!);
+      const parts = batches.flatMap((batch) => recordsBetween(batch, frame.after, frame.last) ?? []);
+      this.handover?.offer(frame, parts.length > MAX_HANDED_PARTS ? [joinBatches(parts)] : parts);
       this.onFrame(frame);
     }
   }

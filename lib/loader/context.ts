@@ -15,8 +15,8 @@ export interface LoaderContext extends LoaderTable {
   readonly state: Store;
   readonly clock: Clock;
   readonly log: Log;
-  /** The records of the staged frame with this key, if this process has them already. */
-  readonly recordsAtHand?: (key: string) => RecordBatch | undefined;
+  /** The records of the staged frame with this key, in parts, if this process has them already. */
+  readonly recordsAtHand?: (key: string) => readonly RecordBatch[] | undefined;
 }
 
 export interface PassResult {

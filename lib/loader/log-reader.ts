@@ -56,8 +56,8 @@ export class LogReader {
     private readonly links: readonly Link[],
   ) {}
 
-  /** Gives `use` the whole frame of a link, or nothing for a gap. A frame that cannot be used is set aside. */
-  async read(index: number, use: (batch: RecordBatch | undefined) => Promise<void>): Promise<void> {
+  /** Gives `use` the whole frame of a link, in parts, or none for a gap. A frame that cannot be used is set aside. */
+  async read(index: number, use: (parts: readonly RecordBatch[]) => Promise<void>): Promise<void> {
     const link = this.links[index]!;
     const { state, log, recordsAtHand } = this.context;
     const atHand = link.kind === 'data' ? recordsAtHand?.(link.frame.key) : undefined;
@@ -89,8 +89,8 @@ export class LogReader {
     return stored.body;
   }
 
-  private async open(index: number): Promise<RecordBatch | undefined> {
+  private async open(index: number): Promise<RecordBatch[]> {
     const link = this.links[index];
-    return link?.kind === 'data' ? openStagedFrame(link.frame, (await this.body(index))!) : undefined;
+    return link?.kind === 'data' ? [await openStagedFrame(link.frame, (await this.body(index))!)] : [];
   }
 }

@@ -1,6 +1,6 @@
 import { TABLES } from '../model/columns.js';
 import { mergeRanges, overlaps } from '../model/ranges.js';
-import { type RecordBatch, recordsBetween } from '../model/records.js';
+import { lastSequence, type RecordBatch, recordsBetween } from '../model/records.js';
 import { hasElapsed } from '../runtime/clock.js';
 import { awaitedLater } from '../runtime/promises.js';
 import type { Link } from '../staging/chain.js';
@@ -95,9 +95,11 @@ export class TermLoader {
     let isStopped = false;
     for (let index = 0; index < links.length && !isStopped; index++) {
       const link = links[index]!;
-      await reader.read(index, async (batch) => {
-        while (!isStopped && this.cursor(pass.checkpoint.term(this.term)) < link.last) {
-          await this.step(link, batch, pass);
+      await reader.read(index, async (parts) => {
+        const cursor = () => this.cursor(pass.checkpoint.term(this.term));
+        while (!isStopped && cursor() < link.last) {
+          const part = parts.find((each) => lastSequence(each) > cursor());
+          await this.step(link, part, pass);
           isStopped = pass.shouldStop();
         }
       });
@@ -105,14 +107,18 @@ export class TermLoader {
     return !isStopped;
   }
 
-  /** Uses as much of a link as belongs together: up to the position, the end of a plan, or a full batch. */
-  private async step(link: Link, frame: RecordBatch | undefined, pass: TermPass): Promise<void> {
+  /** Uses as much of a link as belongs together: up to the position, a full batch, or the end of a plan or a part. */
+  private async step(link: Link, part: RecordBatch | undefined, pass: TermPass): Promise<void> {
     const { checkpoint } = pass;
     const state = this.stateOnceWritten(checkpoint);
     const after = this.cursor(state);
     const isRebuilding = after < state.position;
-    const last = Math.min(link.last, isRebuilding ? state.position : (state.plan?.last ?? Infinity));
-    const batch = frame && recordsBetween(frame, after, last);
+    const last = Math.min(
+      link.last,
+      part ? lastSequence(part) : Infinity,
+      isRebuilding ? state.position : (state.plan?.last ?? Infinity),
+    );
+    const batch = part && recordsBetween(part, after, last);
     const stagedAtMs = link.kind === 'crossed' ? this.context.clock.now() : link.frame.stagedAtMs;
 
     if (isRebuilding) {

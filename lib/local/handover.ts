@@ -3,12 +3,13 @@ import type { RecordBatch } from '../model/records.js';
 import { type Clock, hasElapsed } from '../runtime/clock.js';
 import { stagingKey } from '../staging/staged-frames.js';
 
-const CAPACITY = { bytes: 24 * 1024 * 1024, frames: 64 };
+const CAPACITY = { bytes: 30 * 1024 * 1024, frames: 64 };
 /** Longer than a commit takes. A loader that is slower than this is busy elsewhere, or stalled. */
 const PATIENCE_MS = 2_000;
 
 interface Entry {
-  readonly batch: RecordBatch;
+  readonly parts: readonly RecordBatch[];
+  readonly bytes: number;
   readonly offeredAtMs: number;
   /** The loaders that have yet to take it. */
   readonly awaited: Set<string>;
@@ -33,28 +34,30 @@ export class Handover {
   /** Whether the forwarder should wait for the loaders before it reads on. */
   isFull(): boolean {
     let bytes = 0;
-    for (const { batch } of this.entries.values()) bytes += batch.lines.length;
-    for (const [key, { batch, awaited, offeredAtMs }] of this.entries) {
+    for (const entry of this.entries.values()) bytes += entry.bytes;
+    for (const [key, { bytes: entryBytes, awaited, offeredAtMs }] of this.entries) {
       if (bytes < CAPACITY.bytes && this.entries.size < CAPACITY.frames) break;
       const isAwaited = [...awaited].some((id) => this.inStep.has(id));
       if (isAwaited && !hasElapsed(offeredAtMs, PATIENCE_MS, this.clock.now())) return true;
       for (const id of awaited) this.inStep.delete(id);
       this.entries.delete(key);
-      bytes -= batch.lines.length;
+      bytes -= entryBytes;
     }
     return false;
   }
 
-  offer(frame: Frame, batch: RecordBatch): void {
-    this.entries.set(stagingKey(frame), { batch, offeredAtMs: this.clock.now(), awaited: new Set(this.loaderIds) });
+  offer(frame: Frame, parts: readonly RecordBatch[]): void {
+    const awaited = new Set(this.loaderIds);
+    const bytes = parts.reduce((sum, { lines }) => sum + lines.length, 0);
+    this.entries.set(stagingKey(frame), { parts, bytes, offeredAtMs: this.clock.now(), awaited });
   }
 
-  take(loaderId: string, key: string): RecordBatch | undefined {
+  take(loaderId: string, key: string): readonly RecordBatch[] | undefined {
     const entry = this.entries.get(key);
     if (!entry) return undefined;
     this.inStep.add(loaderId);
     entry.awaited.delete(loaderId);
     if (entry.awaited.size === 0) this.entries.delete(key);
-    return entry.batch;
+    return entry.parts;
   }
 }

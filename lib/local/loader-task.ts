@@ -6,8 +6,8 @@ import { Alarm } from './alarm.js';
 
 /** With no wake-up, a pass still runs this often: another process may stage frames, or roll a table back. */
 const SCHEDULE_MS = 5_000;
-/** Wake-ups that come sooner after a pass share the next one. */
-const REST_MS = 25;
+/** Passes begin at least this far apart, so that wake-ups share them. */
+const SPACING_MS = 25;
 const RETRY_MS = { first: 200, longest: 10_000 };
 
 export type LoaderTotals = Omit<PassResult, 'dueInMs'> & { readonly id: string };
@@ -48,6 +48,7 @@ export class LoaderTask {
     try {
       for (let retryMs = RETRY_MS.first, isLast = false; !isLast && this.state !== 'cancelled'; ) {
         isLast = this.state === 'finishing';
+        const startMs = clock.now();
         let waitMs: number;
         try {
           waitMs = await this.pass(() => this.state === 'cancelled');
@@ -59,8 +60,9 @@ export class LoaderTask {
           retryMs = Math.min(retryMs * 2, RETRY_MS.longest);
           continue;
         }
-        if (this.state === 'running') await clock.sleep(REST_MS);
-        if (this.state === 'running') await this.alarm.sleep(Math.max(0, waitMs - REST_MS));
+        const restMs = Math.min(SPACING_MS, startMs + SPACING_MS - clock.now());
+        if (this.state === 'running' && restMs > 0) await clock.sleep(restMs);
+        if (this.state === 'running') await this.alarm.sleep(Math.max(0, waitMs - Math.max(0, restMs)));
       }
     } finally {
       this.loader.discard();

@@ -3,7 +3,6 @@ import { forward } from '../forwarder/forwarder.js';
 import type { ForwardOptions } from '../forwarder/options.js';
 import type { FrameStream } from '../forwarder/stream.js';
 import type { ForwardSummary } from '../forwarder/summary.js';
-import { CHUNK_BYTES } from '../journal/limits.js';
 import type { LoaderTable } from '../loader/context.js';
 import { assertAdopted, registerLoader } from '../loader/registry.js';
 import { startPatiently } from '../runtime/outages.js';
@@ -22,9 +21,6 @@ export const DIRECT_TIMING = {
   resendAfterMs: 500,
   stopWithinMs: 60_000,
 };
-
-/** Less than a file gives at once, so that its lines are handed over without being copied. */
-const FRAME_BYTES = 0.9 * CHUNK_BYTES;
 
 interface LocalOptions extends Omit<ForwardOptions, 'stream' | 'readProgress' | 'awaitedLoaders' | 'handover'> {
   readonly state: Store;
@@ -78,18 +74,12 @@ export async function runLocally({ state, loaders, ...options }: LocalOptions): 
   };
 
   const timing = { ...DIRECT_TIMING, ...options.timing };
-  const summary = await forward({
-    frameBytes: FRAME_BYTES,
-    ...options,
-    stream,
-    readProgress,
-    awaitedLoaders,
-    handover,
-    timing,
-  }).catch(async (error) => {
-    await stopLoaders('cancelled');
-    throw error;
-  });
+  const summary = await forward({ ...options, stream, readProgress, awaitedLoaders, handover, timing }).catch(
+    async (error) => {
+      await stopLoaders('cancelled');
+      throw error;
+    },
+  );
   await stopLoaders(summary.complete ? 'finishing' : 'cancelled');
   throwIfFailed();
   if (summary.complete) await keepHouse({ state, clock, log });

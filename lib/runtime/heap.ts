@@ -3,6 +3,11 @@ import { runInNewContext } from 'node:vm';
 
 // These change the whole process, so only a command or a handler may call them.
 
+/** How much may be allocated in buffers between collections of the young. */
+const YOUNG_BYTES = 8 * 1024 * 1024;
+/** Buffers that outlive two of those are freed only by a full one, which takes ten times as long. */
+const OLD_BYTES = 16 * 1024 * 1024;
+
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
  * the heap's size, and by default spends a quarter of all CPU time on full collections.
@@ -11,18 +16,11 @@ export function tuneHeapForStreaming(): void {
   setFlagsFromString('--heap-growing-percent=400');
 }
 
-interface Slack {
-  /** How much may be allocated in buffers between collections of the young. */
-  readonly youngBytes: number;
-  /** Buffers that outlive two of those are freed only by a full one, which takes ten times as long. */
-  readonly oldBytes: number;
-}
-
 /**
  * Gives a function to call between steps of work. It frees dead buffers as the input passes, where V8 would let over
- * 60 MB of them pile up. The process stays small, and reuses memory that it would otherwise have to ask for again.
+ * 60 MB of them pile up. That keeps a forwarder small, and lets it read into memory that is still cached.
  */
-export function eagerCollector({ youngBytes, oldBytes }: Slack): () => void {
+export function eagerCollector(): () => void {
   setFlagsFromString('--expose-gc');
   // Otherwise the figures below would lag behind a collection.
   setFlagsFromString('--no-concurrent-array-buffer-sweeping');
@@ -34,10 +32,10 @@ export function eagerCollector({ youngBytes, oldBytes }: Slack): () => void {
     const bytes = bufferBytes();
     afterYoung = Math.min(afterYoung, bytes);
     afterFull = Math.min(afterFull, bytes);
-    if (bytes < afterYoung + youngBytes) return;
+    if (bytes < afterYoung + YOUNG_BYTES) return;
     collect({ type: 'minor' });
     afterYoung = bufferBytes();
-    if (afterYoung < afterFull + oldBytes) return;
+    if (afterYoung < afterFull + OLD_BYTES) return;
     collect();
     afterYoung = bufferBytes();
     afterFull = afterYoung;

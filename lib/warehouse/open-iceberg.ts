@@ -9,9 +9,8 @@ import { IcebergTable } from '../formats/iceberg/iceberg-table.js';
 import type { Properties } from '../formats/iceberg/metadata/table-metadata.js';
 import type { TransactionalTable } from '../formats/table.js';
 import { TABLES } from '../model/columns.js';
-import type { Clock, Random } from '../runtime/clock.js';
-import type { Log } from '../runtime/log.js';
 import { openStore } from '../store/open-store.js';
+import type { TableContext } from './open-table.js';
 
 /** Besides those that the configuration turns into settings. */
 const KNOWN_PROPERTIES = [
@@ -62,7 +61,7 @@ async function openPointer(iceberg: IcebergSettings, warehouse: string, region?:
 /** It writes nothing. `settings.location` is absolute, and the secrets are resolved. */
 export async function openIcebergTable(
   settings: LoaderSettings,
-  { clock, random, log }: { readonly clock: Clock; readonly random: Random; readonly log: Log },
+  { clock, random, log, thread }: Omit<TableContext, 'warehouseLocation'>,
 ): Promise<TransactionalTable> {
   const iceberg = settings.iceberg!;
   const { properties } = iceberg;
@@ -79,6 +78,7 @@ export async function openIcebergTable(
       : pointerCatalog(await openPointer(iceberg, store.location, access?.region), io, random);
   return new IcebergTable({
     ...{ catalog, io, clock, random, log },
+    createBuilder: thread?.createBuilder,
     schema: TABLES[settings.table],
     compression: settings.compression,
     storageClass: settings.storageClass ?? properties['s3.write.storage-class'],

@@ -4,6 +4,7 @@ import type { FileFormat } from '../formats/format.js';
 import { jsonFormat } from '../formats/json-format.js';
 import { ObjectTable, type PartitionCatalog } from '../formats/plain-table.js';
 import type { Table } from '../formats/table.js';
+import type { EncodingThread } from '../local/encoding-thread.js';
 import { TABLES } from '../model/columns.js';
 import type { Clock, Random } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
@@ -11,19 +12,23 @@ import { openStore } from '../store/open-store.js';
 import { subStore } from '../store/sub-store.js';
 import { absoluteLocation } from './locations.js';
 
-interface TableContext {
+export interface TableContext {
   /** What a relative location lies under. */
   readonly warehouseLocation: string;
   readonly clock: Clock;
   readonly random: Random;
   readonly log: Log;
   readonly partitions?: PartitionCatalog;
+  readonly thread?: EncodingThread;
 }
 
-async function plainFormat({ format, table, compression }: LoaderSettings): Promise<FileFormat> {
-  if (format === 'json') return jsonFormat;
+async function plainFormat(
+  { format, table, compression }: LoaderSettings,
+  { thread }: TableContext,
+): Promise<FileFormat> {
+  if (format === 'json') return thread ? { ...jsonFormat, createEncoder: thread.createJsonEncoder } : jsonFormat;
   const { parquetFormat } = await import('../formats/parquet/parquet-format.js');
-  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } });
+  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } }, thread?.createBuilder);
 }
 
 /** Opens a loader's table, and creates nothing. */
@@ -40,5 +45,5 @@ export async function openTable(configured: LoaderSettings, context: TableContex
       ? await openStore(location, settings.s3)
       : subStore(await openStore(context.warehouseLocation, settings.s3), settings.location);
   const { storageClass } = settings;
-  return new ObjectTable(store, await plainFormat(settings), { storageClass, partitions: context.partitions });
+  return new ObjectTable(store, await plainFormat(settings, context), { storageClass, partitions: context.partitions });
 }

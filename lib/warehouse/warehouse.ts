@@ -5,6 +5,7 @@ import { UsageError } from '../errors.js';
 import type { PartitionCatalog } from '../formats/plain-table.js';
 import type { Table } from '../formats/table.js';
 import { listCheckpoints } from '../loader/registry.js';
+import type { EncodingThread } from '../local/encoding-thread.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { openStore } from '../store/open-store.js';
@@ -67,11 +68,18 @@ export class Warehouse {
     return pointToState(this.root, this.state);
   }
 
-  async openTable(settings: LoaderSettings): Promise<Table> {
+  async openTable(settings: LoaderSettings, thread?: EncodingThread): Promise<Table> {
     const { location: warehouseLocation, log, stack } = this;
     const inRegion = stack ? { ...settings, s3: { region: stack.region, ...settings.s3 } } : settings;
     const partitions = await this.partitionCatalog(settings);
-    return openTable(inRegion, { warehouseLocation, clock: systemClock, random: Math.random, log, partitions });
+    return openTable(inRegion, {
+      warehouseLocation,
+      clock: systemClock,
+      random: Math.random,
+      log,
+      partitions,
+      thread,
+    });
   }
 
   /** Glue's list of a JSON or Parquet table's partitions, if a stack defines that table. */

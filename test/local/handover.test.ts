@@ -13,7 +13,7 @@ function scene() {
   const offer = (count, lines = TEN_MIB) =>
     Array.from({ length: count }, () => {
       const frame = buildFrame({ kind: 'data', term: 1, after: last, last: ++last });
-      handover.offer(frame, { lines, sequences: [last] });
+      handover.offer(frame, [{ lines, sequences: [last] }]);
       return stagingKey(frame);
     });
   return { clock, handover, offer };
@@ -22,9 +22,9 @@ function scene() {
 test("each loader gets a frame's own records, which are let go after the last", () => {
   const { handover, offer } = scene();
   const [, second] = offer(2);
-  expect(handover.take('quick', second).sequences).toEqual([2]);
+  expect(handover.take('quick', second)[0].sequences).toEqual([2]);
   expect(handover.take('slow', `${second}0`)).toBeUndefined();
-  expect(handover.take('slow', second).sequences).toEqual([2]);
+  expect(handover.take('slow', second)[0].sequences).toEqual([2]);
   expect(handover.take('slow', second)).toBeUndefined();
 });
 

@@ -3,6 +3,7 @@ import type { Log } from '../../runtime/log.js';
 import { awaitedLater } from '../../runtime/promises.js';
 import type { FieldIds, ParquetFile, ParquetFormat } from '../parquet/parquet-file.js';
 import { parquetFormat } from '../parquet/parquet-format.js';
+import type { CreateBuilder } from '../parquet/write/file-builder.js';
 import type { Commit, FileSelection, Positions, StoredFile, TransactionalTable } from '../table.js';
 import { MissingFileError } from './file-io.js';
 import { expireSnapshots } from './metadata/expiry.js';
@@ -24,6 +25,7 @@ interface IcebergTableOptions extends TableDefinition {
   readonly log: Log;
   /** For the data files. */
   readonly storageClass?: string;
+  readonly createBuilder?: CreateBuilder;
 }
 
 /** What a writer knows of one version. */
@@ -175,8 +177,8 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
 
   private formatFor(fieldIds: FieldIds): ParquetFormat {
     if (this.bound?.key === keyOf(fieldIds)) return this.bound.format;
-    const { schema, compression } = this.options;
-    return parquetFormat({ schema, compression, flavour: { kind: 'iceberg', fieldIds } });
+    const { schema, compression, createBuilder } = this.options;
+    return parquetFormat({ schema, compression, flavour: { kind: 'iceberg', fieldIds } }, createBuilder);
   }
 
   private bind(fieldIds: FieldIds): ParquetFormat {

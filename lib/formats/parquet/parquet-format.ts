@@ -2,11 +2,13 @@ import { createHash } from 'node:crypto';
 import { asStored } from './as-stored.js';
 import { fractionDigitsOf } from './layout.js';
 import type { ParquetFormat } from './parquet-file.js';
-import { DirectFileBuilder, type ParquetOptions } from './write/file-builder.js';
+import { type CreateBuilder, DirectFileBuilder, type ParquetOptions } from './write/file-builder.js';
 import { ParquetEncoder } from './write/parquet-encoder.js';
 import { RowPacker } from './write/row-packer.js';
 
-export function parquetFormat(options: ParquetOptions): ParquetFormat {
+const buildDirectly: CreateBuilder = (options) => new DirectFileBuilder(options);
+
+export function parquetFormat(options: ParquetOptions, createBuilder = buildDirectly): ParquetFormat {
   const { schema, flavour } = options;
   const fractionDigits = fractionDigitsOf(flavour);
   // Packing never waits, so every open encoder and digest can share one packer and its buffer.
@@ -14,7 +16,7 @@ export function parquetFormat(options: ParquetOptions): ParquetFormat {
   return {
     extension: '.parquet',
     contentType: 'application/vnd.apache.parquet',
-    createEncoder: () => new ParquetEncoder(packer, new DirectFileBuilder(options)),
+    createEncoder: () => new ParquetEncoder(packer, createBuilder(options)),
     createDigest() {
       const hash = createHash('sha256');
       return {

@@ -164,6 +164,8 @@ describe('a conflict', () => {
   ])('is noticed by a writer that sleeps until %s', async (_, method, pausesAt) => {
     const s = scene();
     await load(s.table, 0, 2);
+    // Whoever wrote the parent's manifest list does not read it.
+    const writer = s.open();
     const real = s.store[method];
     s.store[method] = async (key, ...rest) => {
       if (pausesAt.test(key)) {
@@ -174,8 +176,8 @@ describe('a conflict', () => {
       return real.call(s.store, key, ...rest);
     };
     // The snapshots that would show whose commit won are expired, so it begins again with new files.
-    expect(await load(s.table, 2, 4)).toBe(false);
-    expect(await load(s.table, 2, 4)).toBe(true);
+    expect(await load(writer, 2, 4)).toBe(false);
+    expect(await load(writer, 2, 4)).toBe(true);
     expect(await positionsOf(s.open())).toEqual({ [TERM]: 4, [TERM + 1]: 101 });
     expect(await sequencesOf(s.open())).toEqual([1, 2, 3, 4]);
   });

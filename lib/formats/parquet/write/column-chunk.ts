@@ -29,8 +29,8 @@ export interface ColumnChunk {
   readonly statistics: ColumnStatistics;
 }
 
-async function pageOf(content: Buffer, fields: Record<number, ThriftValue>, compression: Compression): Promise<Page> {
-  const body = compression === 'GZIP' ? await gzipPage(content) : content;
+function pageOf(content: Buffer, fields: Record<number, ThriftValue>, compression: Compression): Page {
+  const body = compression === 'GZIP' ? gzipPage(content) : content;
   const header = Buffer.from(
     struct({ ...fields, 2: i32(content.length), 3: i32(body.length), 4: i32(crc32(body) | 0) }).bytes,
   );
@@ -74,14 +74,14 @@ function pageEnd({ column, ids, definitions, repetitions, maxDefinition }: Leaf,
 }
 
 /** Version 1 pages with plain or dictionary values: the forms that Athena, Spark and Redshift all read. */
-export async function encodeColumnChunk(leaf: Leaf, compression: Compression): Promise<ColumnChunk> {
+export function encodeColumnChunk(leaf: Leaf, compression: Compression): ColumnChunk {
   const { field, column, definitions, repetitions } = leaf;
   const { suitsDictionary, entryCount } = column;
   const encoding = suitsDictionary ? ENCODING.plainDictionary : ENCODING.plain;
-  const encoded: Promise<Page>[] = [];
+  const pages: Page[] = [];
   if (suitsDictionary) {
     const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(entryCount), 2: i32(encoding) }) };
-    encoded.push(pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
+    pages.push(pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
   }
   for (let from = { level: 0, id: 0 }; from.level < definitions.length; ) {
     const to = pageEnd(leaf, from.level, from.id);
@@ -92,10 +92,9 @@ export async function encodeColumnChunk(leaf: Leaf, compression: Compression): P
       ...(suitsDictionary ? encodeIndexes(ids, entryCount) : [encodePlain(column, ids)]),
     ]);
     const header = { 1: i32(to.level - from.level), 2: i32(encoding), 3: i32(ENCODING.rle), 4: i32(ENCODING.rle) };
-    encoded.push(pageOf(content, { 1: i32(PAGE_TYPE.data), 5: struct(header) }, compression));
+    pages.push(pageOf(content, { 1: i32(PAGE_TYPE.data), 5: struct(header) }, compression));
     from = to;
   }
-  const pages = await Promise.all(encoded);
   return {
     pathInFile: leaf.pathInFile,
     bytes: pages.flatMap((page) => page.bytes),

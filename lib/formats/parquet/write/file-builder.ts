@@ -22,11 +22,13 @@ export interface ParquetOptions {
 export interface FileBuilder {
   /** The block is valid only during the call. */
   add(block: Int32Array): void;
-  /** Waits until more may be added. */
+  /** Follows every run of blocks, and waits until more may be added. */
   ready?(): Promise<void>;
   finish(): Promise<ParquetFile>;
   discard(): void;
 }
+
+export type CreateBuilder = (options: ParquetOptions) => FileBuilder;
 
 function orderOfTimes(times: ValueColumn, ids: Int32Array): Int32Array {
   // An array's sort is stable, and takes one pass over rows that are in order already.
@@ -67,8 +69,7 @@ export class DirectFileBuilder implements FileBuilder {
           })
         : flatLeaf(field, filled(tag, field.type)),
     );
-    // Large pages are compressed on other threads, and are waited for together.
-    const chunks = await Promise.all(leaves.map((leaf) => encodeColumnChunk(leaf, compression)));
+    const chunks = leaves.map((leaf) => encodeColumnChunk(leaf, compression));
     return {
       body: assembleFile({ layout, flavour, compression, rows, chunks }),
       digest: this.hash.digest('hex'),

@@ -1,6 +1,4 @@
-import { promisify } from 'node:util';
-import { crc32, gzip, gzipSync } from 'node:zlib';
-import { THREAD_WORTHY_BYTES } from '../../../runtime/compression.js';
+import { crc32, gzipSync } from 'node:zlib';
 
 /** After dictionary encoding, slower levels save only a few percent. */
 const GZIP_LEVEL = 1;
@@ -21,11 +19,9 @@ function stored(content: Buffer): Buffer {
   return body;
 }
 
-export async function gzipPage(content: Buffer): Promise<Buffer> {
+export function gzipPage(content: Buffer): Buffer {
   if (content.length <= MAX_STORED_BYTES) return stored(content);
-  const options = { level: GZIP_LEVEL, chunkSize: Math.max(content.length >>> 1, 256) };
-  const body =
-    content.length <= THREAD_WORTHY_BYTES ? gzipSync(content, options) : await promisify(gzip)(content, options);
+  const body = gzipSync(content, { level: GZIP_LEVEL, chunkSize: Math.max(content.length >>> 1, 256) });
   // zlib names the platform here, and the same rows should give the same bytes.
   body[OS_OFFSET] = OS_UNKNOWN;
   return body;

@@ -1,0 +1,123 @@
+import { Worker } from 'node:worker_threads';
+import { WarehouseError } from '../errors.js';
+import type { EncodedFile, RowEncoder } from '../formats/format.js';
+import type { ParquetFile } from '../formats/parquet/parquet-file.js';
+import type { FileBuilder, ParquetOptions } from '../formats/parquet/write/file-builder.js';
+import { awaitedLater } from '../runtime/promises.js';
+
+export type Request = { readonly file: number } & (
+  | { readonly kind: 'open'; readonly parquet?: ParquetOptions }
+  | { readonly kind: 'add'; readonly blocks: ArrayBuffer[] }
+  | { readonly kind: 'finish' | 'discard' }
+);
+
+export interface Reply {
+  readonly call: number;
+  readonly encoded?: EncodedFile;
+  /** What the user can mend. Any other error ends the thread. */
+  readonly refusal?: string;
+}
+
+/** Enough for the main thread to go on while the other writes a whole file. */
+const BACKLOG_BYTES = 16 * 1024 * 1024;
+
+/** Buffers come from a thread as plain arrays of bytes. */
+const asBuffer = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
+
+function withBounds({ columns, ...file }: ParquetFile): ParquetFile {
+  return {
+    ...file,
+    columns: columns.map(({ bounds, ...column }) => ({
+      ...column,
+      bounds: bounds && { min: asBuffer(bounds.min), max: asBuffer(bounds.max) },
+    })),
+  };
+}
+
+/**
+ * Digests and encodes files on a second core. Parquet's rows are still packed by their loader, so a line that cannot
+ * be read fails the step that gave it.
+ */
+export class EncodingThread {
+  private worker: Worker | undefined;
+  private failure: Error | undefined;
+  private files = 0;
+  private calls = 0;
+  private readonly backlog = new Set<Promise<void>>();
+  private backlogBytes = 0;
+  private readonly waiting = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>();
+
+  readonly createJsonEncoder = (): RowEncoder => {
+    const file = this.open();
+    return {
+      add: (lines) => this.add(file, [new Uint8Array(lines).buffer]),
+      finish: () => this.finish(file),
+      discard: () => void this.call({ kind: 'discard', file }),
+    };
+  };
+
+  readonly createBuilder = (options: ParquetOptions): FileBuilder => {
+    const file = this.open(options);
+    const blocks: ArrayBuffer[] = [];
+    return {
+      add: (block) => void blocks.push(block.slice().buffer),
+      ready: () => this.add(file, blocks.splice(0)),
+      finish: async () => withBounds((await this.finish(file)) as ParquetFile),
+      discard: () => void this.call({ kind: 'discard', file }),
+    };
+  };
+
+  async close(): Promise<void> {
+    await this.worker?.terminate();
+  }
+
+  private open(parquet?: ParquetOptions): number {
+    const file = this.files++;
+    this.call({ kind: 'open', file, parquet });
+    return file;
+  }
+
+  private async finish(file: number): Promise<EncodedFile> {
+    const { encoded, refusal } = await this.call({ kind: 'finish', file });
+    if (!encoded) throw new WarehouseError(refusal!);
+    return { ...encoded, body: asBuffer(encoded.body) };
+  }
+
+  private async add(file: number, blocks: ArrayBuffer[]): Promise<void> {
+    const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);
+    this.backlogBytes += bytes;
+    const adding: Promise<void> = this.call({ kind: 'add', file, blocks }).then(() => {
+      this.backlogBytes -= bytes;
+      this.backlog.delete(adding);
+    });
+    this.backlog.add(awaitedLater(adding));
+    while (this.backlogBytes > BACKLOG_BYTES) await Promise.race(this.backlog);
+  }
+
+  private call(request: Request): Promise<Reply> {
+    const call = this.calls++;
+    return awaitedLater(
+      new Promise((resolve, reject) => {
+        if (this.failure) throw this.failure;
+        this.worker ??= this.start();
+        this.worker.postMessage({ call, request }, request.kind === 'add' ? request.blocks : []);
+        this.waiting.set(call, { resolve, reject });
+      }),
+    );
+  }
+
+  private start(): Worker {
+    const fail = (error: Error) => {
+      this.failure ??= error;
+      for (const { reject } of this.waiting.values()) reject(this.failure);
+      this.waiting.clear();
+    };
+    return new Worker(new URL('./encoding-worker.js', import.meta.url))
+      .on('message', (reply: Reply) => {
+        this.waiting.get(reply.call)?.resolve(reply);
+        this.waiting.delete(reply.call);
+      })
+      .on('error', fail)
+      .on('exit', () => fail(new Error('The thread that encodes files has ended.')));
+  }
+}
