@@ -18,17 +18,15 @@ const BY_DEFAULT = {
   'small-commits': smallCommits,
   live,
   scale: (report) => scale(report, 'json'),
+  'scale-iceberg': (report) => scale(report, 'iceberg'),
 };
-/** These take minutes more, and Trino must be installed first. */
-const BY_NAME_ONLY = { 'scale-iceberg': (report) => scale(report, 'iceberg'), trino };
-const BENCHMARKS = { ...BY_DEFAULT, ...BY_NAME_ONLY };
+/** Trino must be installed first. */
+const BENCHMARKS = { ...BY_DEFAULT, trino };
 
 const [names] = new Command('npm run bench --')
   .description('Measures speed and memory against their targets. It needs Linux, and 7 GB of temporary space.')
   .addArgument(
-    new Argument('[names...]')
-      .choices(Object.keys(BENCHMARKS))
-      .default(Object.keys(BY_DEFAULT), 'all but the last two'),
+    new Argument('[names...]').choices(Object.keys(BENCHMARKS)).default(Object.keys(BY_DEFAULT), 'all but trino'),
   )
   .parse().processedArgs;
 

@@ -40,7 +40,8 @@ export function batchOf(lines: Buffer): RecordBatch {
   };
 }
 
-const chunksOf = (messages: number) => sampleJournal({ seed: 1, messages, messagesPerSecond: MESSAGES_PER_SECOND });
+const chunksOf = (messages: number, options = {}) =>
+  sampleJournal({ seed: 1, messages, messagesPerSecond: MESSAGES_PER_SECOND, ...options });
 
 export async function writeSample(messages: number): Promise<Sample> {
   const file = join(tempFolder(), 'journal.jsonl');
@@ -80,4 +81,22 @@ export function shared<Value>(make: () => Promise<Value>): () => Promise<Value> 
 }
 
 export const sample = shared(() => writeSample(MESSAGES));
-export const sampleFrames = shared(() => framesOf(chunksOf(MESSAGES)));
+
+export interface StagedSample extends Pick<Sample, 'rows'> {
+  readonly frames: readonly Frame[];
+}
+
+async function framedSample(options = {}): Promise<StagedSample> {
+  const book = new OrderBook();
+  let orders = 0;
+  function* counted() {
+    for (const chunk of chunksOf(MESSAGES, options)) {
+      orders += book.fold(batchOf(chunk)).rows;
+      yield chunk;
+    }
+  }
+  return { frames: await framesOf(counted()), rows: { messages: MESSAGES, orders } };
+}
+
+export const stagedSample = shared(() => framedSample());
+export const nextTerm = shared(() => framedSample({ seed: 2, startMs: Date.UTC(2022, 10, 14) }));

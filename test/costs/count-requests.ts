@@ -6,6 +6,7 @@ import { createHash } from 'node:crypto';
 import { defaultLoader } from '../../lib/config/settings.js';
 import { jsonFormat } from '../../lib/formats/json-format.js';
 import { ObjectTable } from '../../lib/formats/plain-table.js';
+import { FRAME_BYTES } from '../../lib/forwarder/forwarder.js';
 import { STREAM_TIMING } from '../../lib/forwarder/options.js';
 import { packRecords } from '../../lib/frames/data-frames.js';
 import { packHeartbeat } from '../../lib/frames/notices.js';
@@ -25,8 +26,6 @@ import { batchOf } from '../support/memory-warehouse.js';
 import { fromLines, TERM } from '../support/messages.js';
 
 const WARM_UP_SECONDS = 8;
-/** The forwarder's default. */
-const FRAME_LINE_BYTES = 1.5 * 2 ** 20;
 const PUT_UNIT_BYTES = 25_000;
 
 /** Each call gives the frames that a following forwarder cuts in the next second. */
@@ -39,7 +38,7 @@ function frameSource(messagesPerSecond) {
     for (let cuts = 1000 / STREAM_TIMING.lingerMs; cuts > 0; cuts--) {
       for (let left = (messagesPerSecond * STREAM_TIMING.lingerMs) / 1000; left > 0; ) {
         let count = 0;
-        for (let bytes = 0; count < left && bytes < FRAME_LINE_BYTES; bytes += lines[count++].length + 1) {
+        for (let bytes = 0; count < left && bytes < FRAME_BYTES; bytes += lines[count++].length + 1) {
           if (count === lines.length) lines.push(...fromLines(chunks.next().value));
         }
         const packed = await packRecords(batchOf(lines.splice(0, count)), after);

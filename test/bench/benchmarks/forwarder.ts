@@ -8,7 +8,8 @@ import { keepHouse } from '../../../lib/staging/housekeeping.js';
 import { ingest } from '../../../lib/staging/ingest.js';
 import { WAREHOUSE, withCloud } from '../cloud.js';
 import { FORWARDER, measure } from '../processes.js';
-import { count, type Report, times } from '../report.js';
+import { count, median, type Report, times } from '../report.js';
+import { byTurns, speedUps, spread, typical } from '../rounds.js';
 import { framesOf, MESSAGES, sample } from '../sample.js';
 
 const HOUSEKEEPING_MS = 200;
@@ -30,21 +31,35 @@ const forwardSample = (file: string) =>
 
 export async function forwarder(report: Report): Promise<void> {
   const { file } = await sample();
-  const { records, usage } = await forwardSample(file);
-  let sent = 0;
-  for (const frame of records.map(parseFrame)) {
-    if (frame.kind === 'data') sent += (await unpackRecords(frame)).sequences.length;
-  }
-  assert.equal(sent, MESSAGES);
-  const baseline = await measure('test/bench/programs/json-parse.mjs', [file]);
-  assert.equal(Number(baseline.stdout), MESSAGES);
+  let bytes = 0;
+  const forward = async () => {
+    const { records, usage } = await forwardSample(file);
+    let sent = 0;
+    for (const frame of records.map(parseFrame)) {
+      if (frame.kind === 'data') sent += (await unpackRecords(frame)).sequences.length;
+    }
+    assert.equal(sent, MESSAGES);
+    bytes = records.reduce((sum, { length }) => sum + length, 0) / MESSAGES;
+    return usage;
+  };
+  const parse = async () => {
+    const usage = await measure('test/bench/programs/json-parse.mjs', [file]);
+    assert.equal(Number(usage.stdout), MESSAGES);
+    return usage;
+  };
+  const [ours, baseline] = await byTurns(forward, parse);
 
-  report.process('`forwarder.mjs`', usage, MESSAGES);
-  report.process('A `JSON.parse` loop', baseline, MESSAGES);
-  const ratio = baseline.cpuSeconds / usage.cpuSeconds;
-  const bytes = records.reduce((sum, { length }) => sum + length, 0) / MESSAGES;
-  report.target('The forwarder', "at least 1.5× `JSON.parse`'s rate a CPU-second", times(ratio), ratio >= 1.5);
-  report.target('The forwarder', 'under 150 MB', `${count(usage.peakMegabytes)} MB`, usage.peakMegabytes < 150);
+  report.process('`forwarder.mjs`', typical(ours), MESSAGES);
+  report.process('A `JSON.parse` loop', typical(baseline), MESSAGES);
+  const ratios = speedUps(ours, baseline);
+  const { peakMegabytes } = typical(ours);
+  report.target(
+    'The forwarder',
+    "at least 1.5× `JSON.parse`'s rate a CPU-second",
+    spread(ratios, times),
+    median(ratios) >= 1.5,
+  );
+  report.target('The forwarder', 'under 150 MB', `${count(peakMegabytes)} MB`, peakMegabytes < 150);
   report.target('The stream', 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
 
   // With more orders under way at once, neighbouring lines have less in common.

@@ -1,8 +1,12 @@
-import { defaultLoader, FORMAT_NAMES } from '../../../lib/config/settings.js';
+import { defaultLoader, FORMAT_NAMES, type LoaderSettings } from '../../../lib/config/settings.js';
 import { TABLE_NAMES } from '../../../lib/model/columns.js';
+import { systemClock } from '../../../lib/runtime/clock.js';
+import { silentLog } from '../../../lib/runtime/log.js';
+import { keepHouse } from '../../../lib/staging/housekeeping.js';
 import { S3_DELAY_MS, WAREHOUSE, withCloud } from '../cloud.js';
-import { count, type Report } from '../report.js';
-import { MESSAGES, sample, sampleFrames } from '../sample.js';
+import { count, median, type Report } from '../report.js';
+import { byTurns, spread, typical } from '../rounds.js';
+import { MESSAGES, nextTerm, type StagedSample, stagedSample } from '../sample.js';
 import { assertStored, register, stage } from '../warehouses.js';
 
 /** The peak rates that Ember's manual gives for its own warehouse, in rows a second. */
@@ -10,29 +14,46 @@ const EMBER_PEAK = { messages: 45_000, orders: 15_000 };
 /** The stack's default for a loader. */
 const LAMBDA_MEGABYTES = (3008 * 2 ** 20) / 1e6;
 
-/** Each loader's bundle works off the whole sample in one invocation, from a cold start. */
+/** One bundle works off the whole sample in an invocation from a cold start, and then another term of the same size. */
+function coldThenWarm(settings: LoaderSettings) {
+  return withCloud(async (cloud) => {
+    const [first, second] = [await stagedSample(), await nextTerm()];
+    await register(WAREHOUSE, settings);
+    await stage(cloud.state, first.frames);
+    cloud.s3DelayMs = S3_DELAY_MS;
+    const rateOf = async ({ rows }: StagedSample, work: () => Promise<unknown>) => {
+      const startMs = performance.now();
+      await work();
+      return rows[settings.table] / ((performance.now() - startMs) / 1000);
+    };
+    const loader = cloud.startLoader(settings);
+    const cold = await rateOf(first, () => loader.invoke());
+    // As the housekeeper would.
+    await keepHouse({ state: cloud.state, clock: systemClock, log: silentLog });
+    await stage(cloud.state, second.frames);
+    const warm = await rateOf(second, () => loader.invoke());
+    const usage = await loader.stop();
+    cloud.s3DelayMs = 0;
+    await assertStored(WAREHOUSE, settings, first.rows[settings.table] + second.rows[settings.table]);
+    return { ...usage, cold, warm };
+  });
+}
+
 export async function handlers(report: Report): Promise<void> {
-  const { rows } = await sample();
-  for (const settings of FORMAT_NAMES.flatMap((format) => TABLE_NAMES.map((table) => defaultLoader(table, format)))) {
-    const { id, table } = settings;
-    const usage = await withCloud(async (cloud) => {
-      await register(WAREHOUSE, settings);
-      await stage(cloud.state, await sampleFrames());
-      cloud.s3DelayMs = S3_DELAY_MS;
-      const loader = cloud.startLoader(settings);
-      await loader.invoke();
-      const used = await loader.stop();
-      cloud.s3DelayMs = 0;
-      await assertStored(WAREHOUSE, settings, rows[table]);
-      return used;
-    });
-    const rate = rows[table] / usage.wallSeconds;
-    report.process(`The ${id} handler`, usage, MESSAGES);
-    report.target(
-      `The ${id} handler on one core`,
-      `${count(2 * EMBER_PEAK[table])} ${table}/s within ${count(LAMBDA_MEGABYTES)} MB`,
-      `${count(rate)}/s, ${count(usage.peakMegabytes)} MB`,
-      rate >= 2 * EMBER_PEAK[table] && usage.peakMegabytes < LAMBDA_MEGABYTES,
-    );
+  const loaders = FORMAT_NAMES.flatMap((format) => TABLE_NAMES.map((table) => defaultLoader(table, format)));
+  const results = await byTurns(...loaders.map((settings) => () => coldThenWarm(settings)));
+  for (const [index, { id, table }] of loaders.entries()) {
+    const runs = results[index];
+    const usage = typical(runs);
+    report.process(`The ${id} handler, both terms`, usage, 2 * MESSAGES);
+    for (const start of ['cold', 'warm'] as const) {
+      const rates = runs.map((run) => run[start]);
+      report.target(
+        `The ${id} handler, ${start}`,
+        `${count(2 * EMBER_PEAK[table])} ${table}/s within ${count(LAMBDA_MEGABYTES)} MB`,
+        spread(rates, count),
+        median(rates) >= 2 * EMBER_PEAK[table] && usage.peakMegabytes < LAMBDA_MEGABYTES,
+      );
+    }
   }
 }
