@@ -75,8 +75,9 @@ export interface TransactionalTable<File extends EncodedFile = EncodedFile> exte
   /**
    * Adds the files and moves the term's position to `commit.last`, atomically, if it still is `expectedPosition`
    * (0 for a new term). False means that the table has moved on, so read the position again; nothing was added twice.
+   * Files may be written at once, but no reader sees them unless `permission` has resolved.
    */
-  append(commit: Commit<File>, expectedPosition: number): Promise<boolean>;
+  append(commit: Commit<File>, expectedPosition: number, permission?: Promise<unknown>): Promise<boolean>;
 }
 
 export type Table = PlainTable | TransactionalTable;

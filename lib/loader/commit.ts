@@ -1,6 +1,7 @@
 import { WarehouseError } from '../errors.js';
 import type { Commit, Positions } from '../formats/table.js';
 import { describeRange, mergeRanges } from '../model/ranges.js';
+import { awaitedLater } from '../runtime/promises.js';
 import { type CheckpointFile, type Plan, SupersededError, type TermFacts, termsOf } from './checkpoint.js';
 import type { LoaderContext, PassResult } from './context.js';
 import type { Draft } from './draft.js';
@@ -51,17 +52,18 @@ export class Committer {
     const { context, checkpoint, result } = this;
     const state = checkpoint.term(term);
     const commit: Commit = { term, after: draft.after, last: draft.last, files: await draft.finish() };
-    let plan = this.planOf(commit, { ...draft.factsAfter(state), ...bookFacts });
-    if (state.plan) {
-      this.assertSameFiles(plan, state.plan);
-      plan = state.plan;
-    } else {
-      await this.assertNothingBeyond(term);
-      // The commit point. Whoever comes after this, crashed, stale or reconfigured, can only write these files.
-      await checkpoint.updateTerm(term, { plan, gaps: mergeRanges([...state.gaps, ...draft.gaps]) });
-    }
-    await writeReceipt(context.state, context.settings.id, plan);
-    await this.write(commit);
+    const built = this.planOf(commit, { ...draft.factsAfter(state), ...bookFacts });
+    if (state.plan) this.assertSameFiles(built, state.plan);
+    const plan = state.plan ?? built;
+    const announce = async () => {
+      if (!state.plan) {
+        await this.assertNothingBeyond(term);
+        // The commit point. Whoever comes after this, crashed, stale or reconfigured, can only write these files.
+        await checkpoint.updateTerm(term, { plan, gaps: mergeRanges([...state.gaps, ...draft.gaps]) });
+      }
+      await writeReceipt(context.state, context.settings.id, plan);
+    };
+    await this.write(commit, awaitedLater(announce()));
     await this.markDone(plan);
     result.commits++;
     result.rows += plan.rows;
@@ -117,10 +119,12 @@ export class Committer {
     );
   }
 
-  private async write(commit: Commit): Promise<void> {
+  /** No row may be seen before its plan and its receipt are stored. */
+  private async write(commit: Commit, announcing: Promise<void>): Promise<void> {
     const { table } = this.context;
-    if (table.kind === 'plain') return table.write(commit);
-    if (!(await table.append(commit, this.tablePositions.get(commit.term) ?? 0))) throw new SupersededError();
+    if (table.kind === 'plain') return announcing.then(() => table.write(commit));
+    const appending = table.append(commit, this.tablePositions.get(commit.term) ?? 0, announcing);
+    if (!(await appending.finally(() => announcing))) throw new SupersededError();
     this.tablePositions.set(commit.term, commit.last);
   }
 

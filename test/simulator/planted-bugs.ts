@@ -61,8 +61,8 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
     substitutions: [
       edit(
         'loader/commit.ts',
-        'await this.write(commit);\n    await this.markDone(plan);',
-        'await this.markDone(plan);\n    await this.write(commit);',
+        'await this.write(commit, awaitedLater(announce()));\n    await this.markDone(plan);',
+        'await announce();\n    await this.markDone(plan);\n    await this.write(commit, Promise.resolve());',
       ),
     ],
     faults: [],

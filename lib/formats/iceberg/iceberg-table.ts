@@ -72,7 +72,7 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
     return point ? positionsAt(point) : new Map();
   }
 
-  async append(commit: Commit<ParquetFile>, expectedPosition: number): Promise<boolean> {
+  async append(commit: Commit<ParquetFile>, expectedPosition: number, permission?: Promise<unknown>): Promise<boolean> {
     const { io, clock, random, storageClass } = this.options;
     let head = await this.readHead();
     if (positionOf(head, commit.term) !== expectedPosition) return false;
@@ -88,6 +88,10 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
       const point = advance(head.point, commit);
       const writingSnapshot = awaitedLater(staged.writeSnapshot(head.version, restartSummary(point), clock.now()));
       await writingFiles;
+      await permission?.catch(async (error) => {
+        await this.remove(async () => [...staged.locations, (await writingSnapshot).snapshot['manifest-list']]);
+        throw error;
+      });
       let failure: unknown;
       try {
         if (await this.tryCommit(await writingSnapshot, head.version, point)) return true;

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { TransientError } from '../../../lib/errors.js';
 import { FakeGlue } from '../../fakes/catalog-glue.js';
 import { TERM } from '../../support/messages.js';
@@ -110,6 +110,28 @@ describe('a commit whose outcome is unknown', () => {
       }
     },
   );
+});
+
+describe('a commit that waits for permission', () => {
+  it('shows no row before it is given, and leaves no file behind if it is refused', async () => {
+    const s = await onGlue();
+    const before = s.store.keys();
+    const decide = async (outcome) => {
+      let settle;
+      const permission = new Promise((resolve, reject) => {
+        settle = { resolve, reject }[outcome];
+      });
+      const appending = s.table.append(await commitOf(s.table, 2, 4), 2, permission);
+      await vi.waitFor(() => expect(dataKeys(s.store)).toHaveLength(2));
+      expect(await sequencesOf(s.open())).toEqual([1, 2]);
+      settle(new Error('refused'));
+      return appending;
+    };
+    await expect(decide('reject')).rejects.toThrow('refused');
+    expect(s.store.keys()).toEqual(before);
+    expect(await decide('resolve')).toBe(true);
+    expect(await sequencesOf(s.open())).toEqual([1, 2, 3, 4]);
+  });
 });
 
 describe('a conflict', () => {
