@@ -8,6 +8,8 @@ const COMPILED = 'dist/kernel.wasm';
 const OUTPUT = 'lib/kernel/binary.ts';
 /** Warning 112 is about functions that take vectors, and none of those is called from outside. */
 const OPTIONS = ['-O3', '--enable', 'simd', '--runtime', 'stub', '--disableWarning', '112'];
+/** In pages: as much as `lib/kernel/kernel.ts` lays out at first. */
+const MEMORY = ['--initialMemory', '73'];
 
 function fingerprint(): string {
   const files = readdirSync(SOURCES).map((name) => `${SOURCES}/${name}`);
@@ -24,7 +26,7 @@ export function buildKernel(): void {
   const heading = `// Made by bin/build-kernel.ts from sources with the hash ${fingerprint()}.\n`;
   if (existsSync(OUTPUT) && readFileSync(OUTPUT, 'utf8').startsWith(heading)) return;
   const compiler = createRequire(import.meta.url).resolve('assemblyscript/bin/asc.js');
-  execFileSync(process.execPath, [compiler, `${SOURCES}/index.ts`, ...OPTIONS, '--outFile', COMPILED], {
+  execFileSync(process.execPath, [compiler, `${SOURCES}/index.ts`, ...OPTIONS, ...MEMORY, '--outFile', COMPILED], {
     stdio: 'inherit',
   });
   writeFileSync(OUTPUT, `${heading}export const KERNEL_BINARY: string = '${readFileSync(COMPILED, 'base64')}';\n`);

@@ -39,7 +39,7 @@ const KINDS: Record<ColumnType, number> = {
 const PAGE_BYTES = 64 * 1024;
 /** Small enough that the input and its output stay in the processor's cache. */
 export const BLOCK_BYTES = 64 * 1024;
-/** Holds every line of a journal. Only a table that others wrote can make the memory grow. */
+/** Holds every line of a journal. Only a table that others wrote can make the memory grow, which slows every typed array of the process a little. */
 const FIRST_CAPACITY_BYTES = 1024 * 1024;
 /** Packing at most doubles a line. Spelling out adds some 1,100 bytes to each, and no line has fewer than 55. */
 const outputBytesFor = (inputBytes: number): number => 2 * inputBytes + 24 * BLOCK_BYTES;
@@ -96,7 +96,8 @@ class Workspace {
   private grow(inputBytes: number): void {
     const { memory } = functions;
     this.output = layout.INPUT + Math.ceil(inputBytes / PAGE_BYTES) * PAGE_BYTES;
-    memory.grow(Math.ceil((this.output + outputBytesFor(inputBytes) - memory.buffer.byteLength) / PAGE_BYTES));
+    const missingBytes = this.output + outputBytesFor(inputBytes) - memory.buffer.byteLength;
+    if (missingBytes > 0) memory.grow(Math.ceil(missingBytes / PAGE_BYTES));
     this.bytes = Buffer.from(memory.buffer);
     this.places = new Int32Array(memory.buffer, layout.STARTS, 2 * layout.MAX_COLUMNS);
   }

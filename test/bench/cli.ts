@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { Argument, Command } from 'commander';
 import { isolateEnvironment } from '../support/isolation.js';
-import { forwarder } from './benchmarks/forwarder.js';
+import { forwarder, scaleForwarder } from './benchmarks/forwarder.js';
 import { handlers } from './benchmarks/handlers.js';
 import { live } from './benchmarks/live.js';
 import { iceberg, json, scale } from './benchmarks/run.js';
@@ -17,8 +17,9 @@ const BY_DEFAULT = {
   handlers,
   'small-commits': smallCommits,
   live,
-  scale: (report) => scale(report, 'json'),
+  'scale-json': (report) => scale(report, 'json'),
   'scale-iceberg': (report) => scale(report, 'iceberg'),
+  'scale-forwarder': scaleForwarder,
 };
 /** Trino must be installed first. */
 const BENCHMARKS = { ...BY_DEFAULT, trino };

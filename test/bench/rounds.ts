@@ -22,6 +22,7 @@ export const typical = (runs: readonly Usage[]): Usage => ({
 
 /** The median, then the range. */
 export function spread(values: readonly number[], spell: (value: number) => string): string {
+  if (values.length === 1) return spell(values[0]);
   return `${spell(median(values))} (${spell(Math.min(...values))} to ${spell(Math.max(...values))})`;
 }
 

@@ -81,6 +81,7 @@ export function shared<Value>(make: () => Promise<Value>): () => Promise<Value> 
 }
 
 export const sample = shared(() => writeSample(MESSAGES));
+export const longSample = shared(() => writeSample(10 * MESSAGES));
 
 export interface StagedSample extends Pick<Sample, 'rows'> {
   readonly frames: readonly Frame[];

@@ -10,7 +10,7 @@ import { WAREHOUSE, withCloud } from '../cloud.js';
 import { FORWARDER, measure } from '../processes.js';
 import { count, median, type Report, times } from '../report.js';
 import { byTurns, speedUps, spread, typical } from '../rounds.js';
-import { framesOf, MESSAGES, sample } from '../sample.js';
+import { framesOf, longSample, MESSAGES, type Sample, sample } from '../sample.js';
 
 const HOUSEKEEPING_MS = 200;
 
@@ -29,8 +29,7 @@ const forwardSample = (file: string) =>
     return { records, usage: await measure(FORWARDER, args).finally(() => clearInterval(housekeeping)) };
   });
 
-export async function forwarder(report: Report): Promise<void> {
-  const { file } = await sample();
+async function race(report: Report, size: string, { file, rows }: Sample): Promise<void> {
   let bytes = 0;
   const forward = async () => {
     const { records, usage } = await forwardSample(file);
@@ -38,37 +37,36 @@ export async function forwarder(report: Report): Promise<void> {
     for (const frame of records.map(parseFrame)) {
       if (frame.kind === 'data') sent += (await unpackRecords(frame)).sequences.length;
     }
-    assert.equal(sent, MESSAGES);
-    bytes = records.reduce((sum, { length }) => sum + length, 0) / MESSAGES;
+    assert.equal(sent, rows.messages);
+    bytes = records.reduce((sum, { length }) => sum + length, 0) / sent;
     return usage;
   };
   const parse = async () => {
     const usage = await measure('test/bench/programs/json-parse.mjs', [file]);
-    assert.equal(Number(usage.stdout), MESSAGES);
+    assert.equal(Number(usage.stdout), rows.messages);
     return usage;
   };
   const [ours, baseline] = await byTurns(forward, parse);
 
-  report.process('`forwarder.mjs`', typical(ours), MESSAGES);
-  report.process('A `JSON.parse` loop', typical(baseline), MESSAGES);
+  const what = `The forwarder${size}`;
+  report.process(what, typical(ours), rows.messages);
+  report.process(`A \`JSON.parse\` loop${size}`, typical(baseline), rows.messages);
   const ratios = speedUps(ours, baseline);
   const { peakMegabytes } = typical(ours);
-  report.target(
-    'The forwarder',
-    "at least 1.5× `JSON.parse`'s rate a CPU-second",
-    spread(ratios, times),
-    median(ratios) >= 1.5,
-  );
-  report.target('The forwarder', 'under 150 MB', `${count(peakMegabytes)} MB`, peakMegabytes < 150);
-  report.target('The stream', 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
+  report.target(what, "at least 1.5× `JSON.parse`'s rate a CPU-second", spread(ratios, times), median(ratios) >= 1.5);
+  report.target(what, 'under 150 MB', `${count(peakMegabytes)} MB`, peakMegabytes < 150);
+  report.target(what, 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
+}
+
+export async function scaleForwarder(report: Report): Promise<void> {
+  await race(report, ', ten times', await longSample());
+}
+
+export async function forwarder(report: Report): Promise<void> {
+  await race(report, '', await sample());
 
   // With more orders under way at once, neighbouring lines have less in common.
   const busy = await framesOf(sampleJournal({ seed: 1, messages: MESSAGES, messagesPerSecond: 45_000 }));
   const busyBytes = busy.reduce((sum, frame) => sum + frame.bytes.length, 0) / MESSAGES;
-  report.target(
-    'The stream, from a sample at 45,000/s',
-    'at most 65 bytes a message',
-    busyBytes.toFixed(1),
-    busyBytes <= 65,
-  );
+  report.target('Frames of a sample at 45,000/s', 'at most 65 bytes a message', busyBytes.toFixed(1), busyBytes <= 65);
 }

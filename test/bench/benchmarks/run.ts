@@ -10,7 +10,7 @@ import { tempFolder } from '../../support/files.js';
 import { CLI, measure, type Usage } from '../processes.js';
 import { median, percent, type Report, times } from '../report.js';
 import { byTurns, speedUps, spread, typical } from '../rounds.js';
-import { MESSAGES, type Sample, sample, shared, stagedSample, writeSample } from '../sample.js';
+import { longSample, MESSAGES, type Sample, sample, stagedSample } from '../sample.js';
 import { assertStored, filesOf, register, stage } from '../warehouses.js';
 
 const DUCKDB_TYPES = {
@@ -24,12 +24,12 @@ const DUCKDB_TYPES = {
 };
 
 /** DuckDB copies the messages alone. It is told the columns, so that it spends nothing on guessing them. */
-async function duckdb(format: 'json' | 'parquet'): Promise<Usage> {
+async function duckdb(format: FormatName, { file, rows }: Sample): Promise<Usage> {
   const columns = MESSAGE_COLUMNS.map(({ name, type }) => `"${name}": '${DUCKDB_TYPES[type]}'`).join(', ');
-  const source = `read_json('${(await sample()).file}', format = 'newline_delimited', columns = {${columns}})`;
-  const sql = `COPY (FROM ${source}) TO '${join(tempFolder(), 'messages')}' (FORMAT ${format}, COMPRESSION gzip)`;
+  const source = `read_json('${file}', format = 'newline_delimited', columns = {${columns}})`;
+  const sql = `COPY (FROM ${source}) TO '${join(tempFolder(), 'messages')}' (FORMAT ${format === 'json' ? 'json' : 'parquet'}, COMPRESSION gzip)`;
   const usage = await measure('test/bench/programs/duckdb.mjs', [sql]);
-  assert.equal(Number(usage.stdout), MESSAGES);
+  assert.equal(Number(usage.stdout), rows.messages);
   return usage;
 }
 
@@ -56,18 +56,14 @@ function judgeRate(report: Report, what: string, ours: Usage[], baseline: Usage[
   report.target(what, `at least ${least}× DuckDB's rate a CPU-second`, spread(ratios, times), median(ratios) >= least);
 }
 
-function judgeRun(report: Report, format: FormatName, ours: Usage[], baseline: Usage[], least: number): void {
-  const command = `\`run --format ${format}\``;
-  report.process(command, typical(ours), MESSAGES);
-  report.process(`DuckDB, messages to ${format === 'json' ? 'JSON' : 'Parquet'}`, typical(baseline), MESSAGES);
-  judgeRate(report, `${command}, both tables`, ours, baseline, least);
+function judgeRun(report: Report, format: FormatName, ours: Usage[], baseline: Usage[], messages = MESSAGES): void {
+  const size = messages > MESSAGES ? ', ten times' : '';
+  const command = `\`run --format ${format}\`${size}`;
+  report.process(command, typical(ours), messages);
+  report.process(`DuckDB to ${format === 'json' ? 'JSON' : 'Parquet'}${size}`, typical(baseline), messages);
+  judgeRate(report, command, ours, baseline, format === 'json' ? 1.5 : 0.75);
   const shares = ours.map(({ wallSeconds, cpuSeconds }) => wallSeconds / cpuSeconds);
-  report.target(
-    `${command} on two cores`,
-    'wall time at most 65% of CPU',
-    spread(shares, percent),
-    median(shares) <= 0.65,
-  );
+  report.target(command, 'wall time at most 65% of CPU', spread(shares, percent), median(shares) <= 0.65);
 }
 
 async function sizeWithGzip6(location: string): Promise<number> {
@@ -84,9 +80,9 @@ export async function json(report: Report): Promise<void> {
   const journal = await sample();
   const [ours, baseline] = await byTurns<Usage>(
     () => run('json', journal),
-    () => duckdb('json'),
+    () => duckdb('json', journal),
   );
-  judgeRun(report, 'json', ours, baseline, 1.5);
+  judgeRun(report, 'json', ours, baseline);
   const { storedBytes, location } = ours[0] as Awaited<ReturnType<typeof run>>;
   const size = storedBytes / (await sizeWithGzip6(location));
   report.target('Its objects', 'at most 110% of gzip 6', percent(size), size <= 1.1);
@@ -96,22 +92,20 @@ export async function iceberg(report: Report): Promise<void> {
   const journal = await sample();
   const [ours, baseline, alone] = await byTurns<Usage>(
     () => run('iceberg', journal),
-    () => duckdb('parquet'),
+    () => duckdb('iceberg', journal),
     loaderAlone,
   );
-  judgeRun(report, 'iceberg', ours, baseline, 0.75);
+  judgeRun(report, 'iceberg', ours, baseline);
   report.process('The Iceberg messages loader', typical(alone), MESSAGES);
   judgeRate(report, 'The Iceberg messages loader alone', alone, baseline, 1.25);
 }
-
-const longSample = shared(() => writeSample(10 * MESSAGES));
 
 export async function scale(report: Report, format: FormatName): Promise<void> {
   const [short, long] = [await sample(), await longSample()];
   const [once] = await byTurns(() => run(format, short));
   const tenfold = await run(format, long);
   rmSync(tenfold.location, { recursive: true });
-  report.process(`\`run --format ${format}\`, ten times`, tenfold, long.rows.messages);
+  judgeRun(report, format, [tenfold], [await duckdb(format, long)], long.rows.messages);
   const what = `Ten times the journal, ${format}`;
   const [wall, cpu, memory] = ['wallSeconds', 'cpuSeconds', 'peakMegabytes'].map(
     (key) => tenfold[key] / median(once.map((usage) => usage[key])),

@@ -45,7 +45,7 @@ function pack(values: Int32Array | Uint8Array, width: number): Uint8Array {
 function countAlike(packed: Uint8Array, width: number, group: number, limit: number): number {
   let at = (group + 1) * width;
   while (at < limit * width && packed[at] === packed[at - width]) at++;
-  return Math.floor(at / width) - group;
+  return ((at / width) | 0) - group;
 }
 
 /** Parquet's mix of repeated and bit-packed runs, for levels and dictionary indexes. `width` is at most 8, or is 16. */
