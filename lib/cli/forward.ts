@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { UsageError } from '../errors.js';
 import { STREAM_TIMING } from '../forwarder/options.js';
-import { eagerCollector } from '../runtime/heap.js';
+import { eagerCollector, keepYoungGenerationSmall } from '../runtime/heap.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { addInputOptions, atStart, feedJournal, type InputOptions } from './input.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
@@ -32,6 +32,7 @@ async function forwardJournal(sources: string[], options: InputOptions & TargetO
     import('../forwarder/forwarder.js'),
     import('../staging/progress.js'),
   ]);
+  keepYoungGenerationSmall();
   const collect = eagerCollector();
   await feedJournal(
     { sources, options, warehouse, stopWithinMs: STREAM_TIMING.stopWithinMs },

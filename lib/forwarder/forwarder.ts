@@ -17,7 +17,7 @@ import { SentWindow } from './window.js';
 
 const DEFAULT_TIMEOUT_MS = 15 * 60_000;
 const MIB = 1024 * 1024;
-/** Each frame costs ingest and every loader a call to S3. This many bytes of lines make some 170 kB on the stream. */
+/** Each frame costs ingest and every loader a call to S3. This many bytes of lines make some 200 kB on the stream. */
 export const FRAME_BYTES = 4.5 * MIB;
 /** With nothing under way, the progress is read this many times less often. */
 const QUIET_POLL_FACTOR = 5;
@@ -63,7 +63,7 @@ class Forwarder {
     const { journal, windowBytes, clock } = context;
     this.at = { poll: clock.now(), activity: clock.now() };
     this.outbox = new Outbox(context);
-    this.window = new SentWindow(windowBytes ?? (journal.rereadable ? 4 : 48) * MIB, !journal.rereadable);
+    this.window = new SentWindow(windowBytes ?? (journal.rereadable ? 2 : 48) * MIB, !journal.rereadable);
     const parts = {
       context,
       outbox: this.outbox,

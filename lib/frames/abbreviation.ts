@@ -1,15 +1,37 @@
-/** Keys and nulls are three quarters of a line. Without them, Brotli takes half the time and leaves a third less. */
+/** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
 
 import { functions, workspace } from '../kernel/kernel.js';
 import { DamagedFrameError } from './frame.js';
 
-/** Gives the abbreviated lines in pieces. */
-export function abbreviate(lines: Buffer): Buffer[] {
-  const pieces: Buffer[] = [];
-  workspace.transform(lines, { step: functions.abbreviate, table: 'messages' }, (piece) => {
-    pieces.push(Buffer.from(piece));
-  });
-  return pieces;
+/** One frame is filled while another is compressed. Reusing their memory spares the forwarder most full collections. */
+const MAX_SPARES = 2;
+const spares: Buffer[] = [];
+
+/** The abbreviated lines of one frame, as they gather. */
+export class Abbreviation {
+  private buffer = spares.pop() ?? Buffer.alloc(0);
+  private length = 0;
+
+  add(lines: Buffer): this {
+    workspace.transform(lines, { step: functions.abbreviate, table: 'messages' }, (piece) => {
+      if (this.length + piece.length > this.buffer.length) {
+        const larger = Buffer.allocUnsafeSlow(2 * (this.length + piece.length));
+        this.buffer.copy(larger, 0, 0, this.length);
+        this.buffer = larger;
+      }
+      this.length += piece.copy(this.buffer, this.length);
+    });
+    return this;
+  }
+
+  /** Lends out the bytes, once. They are overwritten after `use` has ended. */
+  async lend<Result>(use: (bytes: Buffer) => Promise<Result>): Promise<Result> {
+    const result = await use(this.buffer.subarray(0, this.length));
+    if (spares.length < MAX_SPARES) spares.push(this.buffer);
+    this.buffer = Buffer.alloc(0);
+    this.length = 0;
+    return result;
+  }
 }
 
 export function spellOut(abbreviated: Buffer, expandedBytes: number): Buffer {

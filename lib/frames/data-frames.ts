@@ -3,7 +3,7 @@ import { MESSAGE, TABLES } from '../model/columns.js';
 import { NO_MATCH } from '../model/json-values.js';
 import { LineScanner } from '../model/line-scanner.js';
 import { lastSequence, lineAt, type RecordBatch, recordsBetween } from '../model/records.js';
-import { abbreviate, spellOut } from './abbreviation.js';
+import { Abbreviation, spellOut } from './abbreviation.js';
 import { buildFrame, DamagedFrameError, type Frame, MAX_EXPANDED_BYTES, MAX_FRAME_BYTES } from './frame.js';
 import { compressPayload, expandPayload } from './payload.js';
 
@@ -17,7 +17,7 @@ export class DataFrameDraft implements DataHeader {
   count = 0;
   expandedBytes = 0;
   /** Only the abbreviation is kept, so that a large frame takes little memory. */
-  private readonly pieces: Buffer[] = [];
+  private readonly abbreviation = new Abbreviation();
   private lastLine: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -31,15 +31,18 @@ export class DataFrameDraft implements DataHeader {
     this.last = lastSequence(batch);
     this.count += batch.sequences.length;
     this.expandedBytes += batch.lines.length;
-    this.pieces.push(...abbreviate(batch.lines));
+    this.abbreviation.add(batch.lines);
     this.lastLine = Buffer.from(lineAt(batch, batch.sequences.length - 1));
     return this;
   }
 
   /** Gives as many frames as it takes. */
-  async finish(): Promise<Frame[]> {
+  finish(): Promise<Frame[]> {
+    return this.abbreviation.lend((content) => this.pack(content));
+  }
+
+  private async pack(content: Buffer): Promise<Frame[]> {
     const { term, after, last, count, expandedBytes } = this;
-    const content = Buffer.concat(this.pieces.splice(0));
     if (expandedBytes <= MAX_EXPANDED_BYTES) {
       const header = { term, after, last, count, expandedBytes, lastHash: hashLine(this.lastLine) };
       const frame = buildFrame({ kind: 'data', ...header }, await compressPayload(content));

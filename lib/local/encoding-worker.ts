@@ -5,6 +5,7 @@ import { describeError, WarehouseError } from '../errors.js';
 import type { RowEncoder } from '../formats/format.js';
 import { jsonFormat } from '../formats/json-format.js';
 import { DirectFileBuilder, type ParquetOptions } from '../formats/parquet/write/file-builder.js';
+import { eagerCollector } from '../runtime/heap.js';
 import type { Reply, Request } from './encoding-thread.js';
 
 function parquetEncoder(options: ParquetOptions): RowEncoder {
@@ -27,10 +28,13 @@ async function serve(encoder: RowEncoder, request: Request): Promise<Omit<Reply,
   }
 }
 
+const collect = eagerCollector();
+
 /** Each file's requests are served in turn. */
 const files = new Map<number, { encoder: RowEncoder; turn: Promise<void> }>();
 
 parentPort!.on('message', ({ call, request }: { call: number; request: Request }) => {
+  collect();
   if (request.kind === 'open') {
     const encoder = request.parquet ? parquetEncoder(request.parquet) : jsonFormat.createEncoder();
     files.set(request.file, { encoder, turn: Promise.resolve() });

@@ -1,12 +1,12 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-// These change the whole process, so only a command or a handler may call them.
+// These change the whole process, so only a command, its threads or a handler may call them.
 
 /** How much may be allocated in buffers between collections of the young. */
 const YOUNG_BYTES = 8 * 1024 * 1024;
 /** Buffers that outlive two of those are freed only by a full one, which takes ten times as long. */
-const OLD_BYTES = 16 * 1024 * 1024;
+const OLD_BYTES = 9 * 1024 * 1024;
 
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows
@@ -16,9 +16,14 @@ export function tuneHeapForStreaming(): void {
   setFlagsFromString('--heap-growing-percent=400');
 }
 
+/** For a process that makes few objects. V8 would still let their space grow to 32 MB over time. */
+export function keepYoungGenerationSmall(): void {
+  setFlagsFromString('--semi-space-growth-factor=1');
+}
+
 /**
  * Gives a function to call between steps of work. It frees dead buffers as the input passes, where V8 would let over
- * 60 MB of them pile up. That keeps a forwarder small, and lets it read into memory that is still cached.
+ * 60 MB of them pile up. That keeps the process small, and lets it reuse memory that is still cached.
  */
 export function eagerCollector(): () => void {
   setFlagsFromString('--expose-gc');

@@ -34,6 +34,16 @@ test('records come out of a frame as they went in', async () => {
   );
 });
 
+test('frames that are packed at the same time, in memory that is reused, keep their own records', async () => {
+  const batches = [1, 2, 3, 4].map((first) => batchOf(linesFrom(first * 10_000, first * 10_000 + 4_000)));
+  for (const round of [batches, batches.toReversed()]) {
+    const frames = await Promise.all(round.map((batch) => packRecords(batch, 0)));
+    for (const [index, [frame]] of frames.entries()) {
+      expect((await unpackRecords(frame)).lines.equals(round[index].lines)).toBe(true);
+    }
+  }
+});
+
 test('the header keeps the layout of version 1', () => {
   const header = { term: 1, after: 2, last: 9, count: 3, expandedBytes: 4, lastHash: 'aabbccddeeff0011' };
   const { bytes } = buildFrame({ kind: 'data', ...header }, Buffer.from('x'));

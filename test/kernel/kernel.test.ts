@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { abbreviate, spellOut } from '../../lib/frames/abbreviation.js';
+import { Abbreviation, spellOut } from '../../lib/frames/abbreviation.js';
 import { DamagedFrameError } from '../../lib/frames/frame.js';
 import { MESSAGE, MESSAGE_COLUMNS, TABLES } from '../../lib/model/columns.js';
 import * as values from '../../lib/model/json-values.js';
@@ -14,7 +14,7 @@ const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };
 const SAMPLE = fromLines(Buffer.concat([...sampleJournal({ seed: 3, messages: 400 })]));
 
 const scanner = new LineScanner(TABLES.messages);
-const abbreviated = (lines) => Buffer.concat(abbreviate(lines));
+const abbreviated = (lines) => new Abbreviation().add(lines).lend(async (bytes) => Buffer.from(bytes));
 const withJson = (name, json) =>
   Buffer.concat(
     `${messageLine({ [name]: '?' }).replace(/"?\?"?/, '?')}\n`
@@ -107,36 +107,35 @@ describe('the scanner', { timeout: 3_600_000 }, () => {
 });
 
 describe('abbreviation', { timeout: 3_600_000 }, () => {
-  test('keeps the layout of version 1', () => {
+  test('keeps the layout of version 1', async () => {
     const line = messageLine({ Term: 7, Quantity: '1.50', Flags: 0, UserData: '' });
     const head = '\t7\t"OrderNewRequest"\t1\t"2026-03-02 09:30:00.000"\t"DESK"\t"VENUE"\t"X"';
     const rest = `${'\t'.repeat(20)}1.50${'\t'.repeat(23)}false\t\t\t0\t""\tnull}\n`;
-    expect(abbreviated(toLines([line])).toString()).toBe(head + rest);
+    expect(String(await abbreviated(toLines([line])))).toBe(head + rest);
   });
 
-  test('gives back every byte of lines, with unknown fields or with damage', () => {
+  test('gives back every byte of lines, with unknown fields or with damage', async () => {
     const line = fc
       .tuple(fc.constantFrom(...SAMPLE), fc.constantFrom('}', ',"Extra":{"a":\t1}}'), edits('",:\t\\{}n1'))
       .map(([text, end, changes]) => Buffer.concat([edited(text.slice(1, -1) + end, changes), Buffer.from('\n')]))
       .map((rest) => Buffer.concat([Buffer.from('{'), rest]));
-    fc.assert(
-      fc.property(fc.array(line, { minLength: 1, maxLength: 4 }), (each) => {
+    await fc.assert(
+      fc.asyncProperty(fc.array(line, { minLength: 1, maxLength: 4 }), async (each) => {
         const lines = Buffer.concat(each);
-        expect(spellOut(abbreviated(lines), lines.length).equals(lines)).toBe(true);
+        expect(spellOut(await abbreviated(lines), lines.length).equals(lines)).toBe(true);
       }),
       RUNS,
     );
   });
 
-  test('that is damaged is refused, or gives the declared size', () => {
+  test('that is damaged is refused, or gives the declared size', async () => {
     const lines = toLines(SAMPLE.slice(0, 3));
+    const text = (await abbreviated(lines)).toString('latin1');
     const outcomes = new Set();
     fc.assert(
       fc.property(edits('\t\n"1'), (changes) => {
         try {
-          expect(spellOut(edited(abbreviated(lines).toString('latin1'), changes), lines.length)).toHaveLength(
-            lines.length,
-          );
+          expect(spellOut(edited(text, changes), lines.length)).toHaveLength(lines.length);
           outcomes.add('opened');
         } catch (error) {
           expect(error).toBeInstanceOf(DamagedFrameError);
