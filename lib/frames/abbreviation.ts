@@ -1,6 +1,6 @@
 /** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
 
-import { functions, workspace } from '../kernel/kernel.js';
+import { kernel, workspace } from '../kernel/kernel.js';
 import { DamagedFrameError } from './frame.js';
 
 /** One frame is filled while another is compressed. Reusing their memory spares the forwarder most full collections. */
@@ -13,7 +13,7 @@ export class Abbreviation {
   private length = 0;
 
   add(lines: Buffer): this {
-    workspace.transform(lines, { step: functions.abbreviate, table: 'messages' }, (piece) => {
+    workspace.transform(lines, { step: kernel.abbreviate, table: 'messages' }, (piece) => {
       if (this.length + piece.length > this.buffer.length) {
         const larger = Buffer.allocUnsafeSlow(2 * (this.length + piece.length));
         this.buffer.copy(larger, 0, 0, this.length);
@@ -37,7 +37,7 @@ export class Abbreviation {
 export function spellOut(abbreviated: Buffer, expandedBytes: number): Buffer {
   const lines = Buffer.allocUnsafe(expandedBytes);
   let length = 0;
-  const failedAt = workspace.transform(abbreviated, { step: functions.spellOut, table: 'messages' }, (piece) => {
+  const failedAt = workspace.transform(abbreviated, { step: kernel.spellOut, table: 'messages' }, (piece) => {
     if (length + piece.length > expandedBytes) throw new DamagedFrameError('its lines exceed the declared size');
     length += piece.copy(lines, length);
   });

@@ -39,13 +39,16 @@ const KINDS: Record<ColumnType, number> = {
 const PAGE_BYTES = 64 * 1024;
 /** Small enough that the input and its output stay in the processor's cache. */
 export const BLOCK_BYTES = 64 * 1024;
-/** Holds every line of a journal. Only a table that others wrote can make the memory grow, which slows every typed array of the process a little. */
+/**
+ * Holds every line of a journal, so only a table that others wrote can make the memory grow. Growing detaches a buffer,
+ * after which V8 checks every typed array of the thread for that.
+ */
 const FIRST_CAPACITY_BYTES = 1024 * 1024;
 /** Packing at most doubles a line. Spelling out adds some 1,100 bytes to each, and no line has fewer than 55. */
 const outputBytesFor = (inputBytes: number): number => 2 * inputBytes + 24 * BLOCK_BYTES;
 
 const compiled = new WebAssembly.Module(Buffer.from(KERNEL_BINARY, 'base64'));
-export const functions = new WebAssembly.Instance(compiled).exports;
+export const kernel = new WebAssembly.Instance(compiled).exports;
 
 /** Where the kernel finds a table's columns. */
 export const columnsOf = (table: TableName): number =>
@@ -94,7 +97,7 @@ class Workspace {
   }
 
   private grow(inputBytes: number): void {
-    const { memory } = functions;
+    const { memory } = kernel;
     this.output = layout.INPUT + Math.ceil(inputBytes / PAGE_BYTES) * PAGE_BYTES;
     const missingBytes = this.output + outputBytesFor(inputBytes) - memory.buffer.byteLength;
     if (missingBytes > 0) memory.grow(Math.ceil(missingBytes / PAGE_BYTES));

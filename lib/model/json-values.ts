@@ -1,6 +1,7 @@
 /**
  * The canonical spelling of each kind of value. Every function takes the offset of a value's first byte, and gives
- * the offset after its last, or `NO_MATCH`. A byte past the buffer reads as 0, which matches nothing.
+ * the offset after its last, or `NO_MATCH`. A byte past the buffer reads as 0, which matches nothing. These check single
+ * values. `lib/kernel/assembly/values.ts` applies the same rules to whole lines: change both together.
  */
 
 export const NO_MATCH = -1;

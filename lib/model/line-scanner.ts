@@ -1,5 +1,5 @@
 import { MalformedLineError } from '../errors.js';
-import { BLOCK_BYTES, columnsOf, functions, workspace } from '../kernel/kernel.js';
+import { BLOCK_BYTES, columnsOf, kernel, workspace } from '../kernel/kernel.js';
 import { INPUT, MAX_COLUMNS, PADDING_BYTES } from '../kernel/layout.js';
 import type { TableSchema } from './columns.js';
 import { COMMA, digitsValue, NO_MATCH } from './json-values.js';
@@ -7,7 +7,7 @@ import { COMMA, digitsValue, NO_MATCH } from './json-values.js';
 /** A usual line. A caller may want no more, or take turns with other scanners. */
 const FIRST_WINDOW_BYTES = 2048;
 
-const { scanFields, scanThrough, scanLine } = functions;
+const { scanFields, scanThrough, scanLine } = kernel;
 
 /**
  * Finds the values of a canonical line without building anything. A canonical line has every column in order, no
@@ -33,7 +33,7 @@ export class LineScanner {
     this.columnCount = columns.length;
   }
 
-  /** Where the unknown fields of the line last scanned whole begin, at their comma, or `NO_MATCH`. They are not checked. */
+  /** After `scan`: where the line's unknown fields begin, at their comma, or `NO_MATCH`. They are not checked. */
   get extrasStart(): number {
     const end = this.ends[this.columnCount - 1]!;
     return this.bytes[end] === COMMA ? end : NO_MATCH;

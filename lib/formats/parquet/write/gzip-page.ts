@@ -5,7 +5,7 @@ const GZIP_LEVEL = 1;
 const OS_OFFSET = 9;
 const OS_UNKNOWN = 255;
 
-/** Half of all pages are this small. To start zlib for one takes longer than to compress a kilobyte. */
+/** Columns of nulls, or of one value, make pages this small. They are not worth starting zlib for. */
 const MAX_STORED_BYTES = 64;
 /** A gzip header, and the start of a last block that is stored as it is. */
 const STORED_HEAD = Buffer.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, OS_UNKNOWN, 1);

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { MalformedLineError } from '../../../errors.js';
-import { functions, workspace } from '../../../kernel/kernel.js';
+import { kernel, workspace } from '../../../kernel/kernel.js';
 import type { TableSchema } from '../../../model/columns.js';
 import { malformedLine } from '../../../model/line-scanner.js';
 
@@ -28,7 +28,7 @@ export class RowPacker {
   /** Hands out whole rows, in blocks that are valid only during the call. */
   pack(lines: Buffer, take: (block: Int32Array) => void): Adjustments {
     if (!isUtf8(lines)) throw new MalformedLineError('A line is not valid UTF-8.');
-    const { packRows, rounded, clamped } = functions;
+    const { packRows, rounded, clamped } = kernel;
     rounded.value = 0;
     clamped.value = 0;
     const failedAt = workspace.transform(
