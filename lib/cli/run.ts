@@ -28,14 +28,14 @@ async function run(sources: string[], options: InputOptions & TargetOptions & Lo
   const warehouse = await atStart(options, () => openTarget(options));
   const chosen = chooseLoaders(warehouse, options);
   const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
-  const { EncodingThread } = await import('../local/encoding-thread.js');
-  const thread = availableParallelism() > 1 ? new EncodingThread() : undefined;
+  const { ParquetThread } = await import('../local/parquet-thread.js');
+  const thread = availableParallelism() > 1 ? new ParquetThread() : undefined;
   const loaders: LoaderTable[] = [];
   try {
     for (const settings of chosen) {
       loaders.push({
         settings,
-        table: await atStart(options, () => warehouse.openTable(settings, thread)),
+        table: await atStart(options, () => warehouse.openTable(settings, thread?.createBuilder)),
       });
     }
     await feedJournal(

@@ -61,7 +61,7 @@ async function openPointer(iceberg: IcebergSettings, warehouse: string, region?:
 /** It writes nothing. `settings.location` is absolute, and the secrets are resolved. */
 export async function openIcebergTable(
   settings: LoaderSettings,
-  { clock, random, log, thread }: Omit<TableContext, 'warehouseLocation'>,
+  { clock, random, log, createBuilder }: Omit<TableContext, 'warehouseLocation'>,
 ): Promise<TransactionalTable> {
   const iceberg = settings.iceberg!;
   const { properties } = iceberg;
@@ -77,8 +77,7 @@ export async function openIcebergTable(
       ? new EmbeddedCatalog(store, iceberg.namespace, iceberg.tableName)
       : pointerCatalog(await openPointer(iceberg, store.location, access?.region), io, random);
   return new IcebergTable({
-    ...{ catalog, io, clock, random, log },
-    createBuilder: thread?.createBuilder,
+    ...{ catalog, io, clock, random, log, createBuilder },
     schema: TABLES[settings.table],
     compression: settings.compression,
     storageClass: settings.storageClass ?? properties['s3.write.storage-class'],

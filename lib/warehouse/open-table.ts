@@ -2,9 +2,9 @@ import { resolveLoaderSecrets } from '../config/secrets.js';
 import type { LoaderSettings } from '../config/settings.js';
 import type { FileFormat } from '../formats/format.js';
 import { jsonFormat } from '../formats/json-format.js';
+import type { CreateBuilder } from '../formats/parquet/write/file-builder.js';
 import { ObjectTable, type PartitionCatalog } from '../formats/plain-table.js';
 import type { Table } from '../formats/table.js';
-import type { EncodingThread } from '../local/encoding-thread.js';
 import { TABLES } from '../model/columns.js';
 import type { Clock, Random } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
@@ -19,16 +19,16 @@ export interface TableContext {
   readonly random: Random;
   readonly log: Log;
   readonly partitions?: PartitionCatalog;
-  readonly thread?: EncodingThread;
+  readonly createBuilder?: CreateBuilder;
 }
 
 async function plainFormat(
   { format, table, compression }: LoaderSettings,
-  { thread }: TableContext,
+  { createBuilder }: TableContext,
 ): Promise<FileFormat> {
-  if (format === 'json') return thread ? { ...jsonFormat, createEncoder: thread.createJsonEncoder } : jsonFormat;
+  if (format === 'json') return jsonFormat;
   const { parquetFormat } = await import('../formats/parquet/parquet-format.js');
-  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } }, thread?.createBuilder);
+  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } }, createBuilder);
 }
 
 /** Opens a loader's table, and creates nothing. */

@@ -2,10 +2,10 @@ import type { StackDescription } from '../aws/stack.js';
 import { resolveAccessSecrets } from '../config/secrets.js';
 import type { LoaderSettings, UnitSettings } from '../config/settings.js';
 import { UsageError } from '../errors.js';
+import type { CreateBuilder } from '../formats/parquet/write/file-builder.js';
 import type { PartitionCatalog } from '../formats/plain-table.js';
 import type { Table } from '../formats/table.js';
 import { listCheckpoints } from '../loader/registry.js';
-import type { EncodingThread } from '../local/encoding-thread.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { openStore } from '../store/open-store.js';
@@ -68,7 +68,7 @@ export class Warehouse {
     return pointToState(this.root, this.state);
   }
 
-  async openTable(settings: LoaderSettings, thread?: EncodingThread): Promise<Table> {
+  async openTable(settings: LoaderSettings, createBuilder?: CreateBuilder): Promise<Table> {
     const { location: warehouseLocation, log, stack } = this;
     const inRegion = stack ? { ...settings, s3: { region: stack.region, ...settings.s3 } } : settings;
     const partitions = await this.partitionCatalog(settings);
@@ -78,7 +78,7 @@ export class Warehouse {
       random: Math.random,
       log,
       partitions,
-      thread,
+      createBuilder,
     });
   }
 

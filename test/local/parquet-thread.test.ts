@@ -1,19 +1,17 @@
-import { gunzipSync } from 'node:zlib';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 // A thread runs built JavaScript.
-import { EncodingThread } from '../../dist/lib/local/encoding-thread.js';
-import { jsonFormat } from '../../lib/formats/json-format.js';
+import { ParquetThread } from '../../dist/lib/local/parquet-thread.js';
 import { parquetFormat } from '../../lib/formats/parquet/parquet-format.js';
 import { TABLES } from '../../lib/model/columns.js';
 import { sampleJournal } from '../../lib/sample/sample-journal.js';
 import { messageLine, toLines } from '../support/messages.js';
 
-const CHUNKS = [...sampleJournal({ seed: 5, messages: 30_000 })];
+const CHUNKS = [...sampleJournal({ seed: 5, messages: 50_000 })];
 const PLAIN = { schema: TABLES.messages, compression: 'GZIP', flavour: { kind: 'plain' } };
 
 let thread;
 beforeEach(() => {
-  thread = new EncodingThread();
+  thread = new ParquetThread();
 });
 afterEach(() => thread.close());
 
@@ -33,13 +31,6 @@ test('gives the Parquet files that the main thread gives', async () => {
     expect(body.equals(files[index].body)).toBe(true);
     expect(files[index]).toEqual({ ...facts, body: files[index].body });
   }
-});
-
-test('gives the JSON files that the main thread gives, and leaves the lines to their other readers', async () => {
-  const files = await twoFiles(thread.createJsonEncoder);
-  const expected = await twoFiles(jsonFormat.createEncoder);
-  expect(files.map(({ digest }) => digest)).toEqual(expected.map(({ digest }) => digest));
-  expect(gunzipSync(files[1].body).equals(Buffer.concat(CHUNKS.filter((_, index) => index % 2)))).toBe(true);
 });
 
 test('fails the step that gives a line that cannot be read', async () => {
@@ -62,7 +53,7 @@ test('passes on a refusal with its remedy, and goes on working', async () => {
 });
 
 test('fails a file, and does not hang, once the thread has gone', async () => {
-  const encoder = thread.createJsonEncoder();
+  const encoder = parquetFormat(PLAIN, thread.createBuilder).createEncoder();
   await encoder.add(CHUNKS[0]);
   await thread.close();
   await expect(encoder.finish()).rejects.toThrow(/has ended/);

@@ -1,19 +1,18 @@
 import { Worker } from 'node:worker_threads';
 import { WarehouseError } from '../errors.js';
-import type { EncodedFile, RowEncoder } from '../formats/format.js';
 import type { ParquetFile } from '../formats/parquet/parquet-file.js';
 import type { FileBuilder, ParquetOptions } from '../formats/parquet/write/file-builder.js';
 import { awaitedLater } from '../runtime/promises.js';
 
 export type Request = { readonly file: number } & (
-  | { readonly kind: 'open'; readonly parquet?: ParquetOptions }
+  | { readonly kind: 'open'; readonly options: ParquetOptions }
   | { readonly kind: 'add'; readonly blocks: ArrayBuffer[] }
   | { readonly kind: 'finish' | 'discard' }
 );
 
 export interface Reply {
   readonly call: number;
-  readonly encoded?: EncodedFile;
+  readonly built?: ParquetFile;
   /** What the user can mend. Any other error ends the thread. */
   readonly refusal?: string;
 }
@@ -24,9 +23,10 @@ const BACKLOG_BYTES = 16 * 1024 * 1024;
 /** Buffers come from a thread as plain arrays of bytes. */
 const asBuffer = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
 
-function withBounds({ columns, ...file }: ParquetFile): ParquetFile {
+function withBuffers({ body, columns, ...file }: ParquetFile): ParquetFile {
   return {
     ...file,
+    body: asBuffer(body),
     columns: columns.map(({ bounds, ...column }) => ({
       ...column,
       bounds: bounds && { min: asBuffer(bounds.min), max: asBuffer(bounds.max) },
@@ -35,10 +35,10 @@ function withBounds({ columns, ...file }: ParquetFile): ParquetFile {
 }
 
 /**
- * Digests and encodes files on a second core. Parquet's rows are still packed by their loader, so a line that cannot
- * be read fails the step that gave it.
+ * Builds Parquet files on a second core. Rows are still packed by their loader, so a line that cannot be read fails
+ * the step that gave it. JSON gains nothing here: zlib has threads of its own, and the lines would have to be copied.
  */
-export class EncodingThread {
+export class ParquetThread {
   private worker: Worker | undefined;
   private failure: Error | undefined;
   private files = 0;
@@ -47,22 +47,14 @@ export class EncodingThread {
   private backlogBytes = 0;
   private readonly waiting = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>();
 
-  readonly createJsonEncoder = (): RowEncoder => {
-    const file = this.open();
-    return {
-      add: (lines) => this.add(file, [new Uint8Array(lines).buffer]),
-      finish: () => this.finish(file),
-      discard: () => void this.call({ kind: 'discard', file }),
-    };
-  };
-
   readonly createBuilder = (options: ParquetOptions): FileBuilder => {
-    const file = this.open(options);
+    const file = this.files++;
+    this.call({ kind: 'open', file, options });
     const blocks: ArrayBuffer[] = [];
     return {
       add: (block) => void blocks.push(block.slice().buffer),
       ready: () => this.add(file, blocks.splice(0)),
-      finish: async () => withBounds((await this.finish(file)) as ParquetFile),
+      finish: () => this.finish(file),
       discard: () => void this.call({ kind: 'discard', file }),
     };
   };
@@ -71,16 +63,10 @@ export class EncodingThread {
     await this.worker?.terminate();
   }
 
-  private open(parquet?: ParquetOptions): number {
-    const file = this.files++;
-    this.call({ kind: 'open', file, parquet });
-    return file;
-  }
-
-  private async finish(file: number): Promise<EncodedFile> {
-    const { encoded, refusal } = await this.call({ kind: 'finish', file });
-    if (!encoded) throw new WarehouseError(refusal!);
-    return { ...encoded, body: asBuffer(encoded.body) };
+  private async finish(file: number): Promise<ParquetFile> {
+    const { built, refusal } = await this.call({ kind: 'finish', file });
+    if (!built) throw new WarehouseError(refusal!);
+    return withBuffers(built);
   }
 
   private async add(file: number, blocks: ArrayBuffer[]): Promise<void> {
@@ -112,12 +98,12 @@ export class EncodingThread {
       for (const { reject } of this.waiting.values()) reject(this.failure);
       this.waiting.clear();
     };
-    return new Worker(new URL('./encoding-worker.js', import.meta.url))
+    return new Worker(new URL('./parquet-worker.js', import.meta.url))
       .on('message', (reply: Reply) => {
         this.waiting.get(reply.call)?.resolve(reply);
         this.waiting.delete(reply.call);
       })
       .on('error', fail)
-      .on('exit', () => fail(new Error('The thread that encodes files has ended.')));
+      .on('exit', () => fail(new Error('The thread that builds Parquet files has ended.')));
   }
 }
