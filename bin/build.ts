@@ -27,9 +27,6 @@ const SINGLE_FILE: BuildOptions = {
   platform: 'node',
   format: 'esm',
   target: 'node20',
-  // Less text to parse, and to keep in memory. Names stay, for stack traces.
-  minifyWhitespace: true,
-  lineLimit: 200,
   mainFields: ['module', 'main'],
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
