@@ -82,7 +82,7 @@ async function forwardAcrossSplit(stream) {
       await pollShards(stream);
       await workers.deliverWakeUps();
       if (isSplit || !proxy.calls.some(({ url, method }) => method === 'PUT' && url.includes('-data-'))) continue;
-      for (const { id } of (await stream.shards()).slice(0, 2)) await stream.split(id);
+      for (const { id } of await stream.shards()) await stream.split(id);
       isSplit = true;
       forwarder.child.stdin.end(toLines(withBadLine.slice(7_000)));
     }
@@ -140,7 +140,9 @@ describe('forward, through Kinesis, to the bundled handlers', () => {
 
   it('spreads frames over the first shards and those that the split made', () => {
     const used = [...received].filter(([, records]) => records.length > 0).map(([id]) => Number(id.slice(-2)));
-    expect(used.filter((index) => index < 4).length).toBeGreaterThan(1);
+    // Keys are random, and there are only some ten frames.
+    expect(used.length).toBeGreaterThan(2);
+    expect(used.some((index) => index < 4)).toBe(true);
     expect(used.some((index) => index >= 4)).toBe(true);
   });
 
