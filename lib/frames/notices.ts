@@ -16,6 +16,7 @@ async function packJson(kind: 'rejects' | 'heartbeat', items: readonly object[])
 
 async function unpackJson(frame: Frame, fields: Record<string, string>): Promise<Record<string, never>[]> {
   const content = await expandPayload(frame);
+  if (content.length !== frame.expandedBytes) throw new DamagedFrameError('its payload is shorter than declared');
   let items: unknown;
   try {
     items = JSON.parse(content.toString());

@@ -80,6 +80,11 @@ test('a payload never expands past its declared size, and that size has a cap', 
   expect(() => parseFrame(buildFrame({ ...header, expandedBytes: 20_000_000 }, bomb).bytes)).toThrow(DamagedFrameError);
 });
 
+test('a notice that is shorter than it declares is refused', async () => {
+  const [frame] = await packRejects([{ file: 'a', line: 1, reason: 'r', bytes: Buffer.from('x') }]);
+  await expect(unpackRejects({ ...frame, expandedBytes: frame.expandedBytes + 1 })).rejects.toThrow(/shorter/);
+});
+
 test('rejected lines keep their bytes, valid text or not', async () => {
   const rejects = [Buffer.from('é{'), Buffer.of(0xff, 0, 10)].map((bytes, line) => ({
     file: 'a',
