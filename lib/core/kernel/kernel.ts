@@ -5,8 +5,8 @@
 
 import { ABSENT_INT, type ColumnType, TABLE_NAMES, TABLES, type TableName } from '../model/columns.js';
 import { NEWLINE } from '../model/json-values.js';
-import { KERNEL_BINARY } from './binary.js';
 import * as layout from './layout.js';
+import { startKernel } from './start-kernel.js';
 
 type Scan = (start: number, columns: number, count: number, shift: number, limit: number) => number;
 type Transform = (limit: number, columns: number, count: number, output: number, setting?: number) => number;
@@ -19,12 +19,6 @@ interface Exports extends Record<'scanFields' | 'scanThrough' | 'scanLine', Scan
   readonly clamped: { value: number };
   readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): void };
 }
-
-// Node's type definitions leave this out.
-declare const WebAssembly: {
-  Module: new (binary: Buffer) => object;
-  Instance: new (module: object) => { exports: Exports };
-};
 
 const KINDS: Record<ColumnType, number> = {
   string: layout.KIND_STRING,
@@ -47,8 +41,7 @@ const FIRST_CAPACITY_BYTES = 1024 * 1024;
 /** Packing at most doubles a line. Spelling out adds some 1,100 bytes to each, and no line has fewer than 55. */
 const outputBytesFor = (inputBytes: number): number => 2 * inputBytes + 24 * BLOCK_BYTES;
 
-const compiled = new WebAssembly.Module(Buffer.from(KERNEL_BINARY, 'base64'));
-export const kernel = new WebAssembly.Instance(compiled).exports;
+export const kernel = startKernel() as Exports;
 
 /** Where the kernel finds a table's columns. */
 export const columnsOf = (table: TableName): number =>
