@@ -12,7 +12,8 @@ export const INSTANCE_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u;
 export const INSTANCE_NAME_RULE =
   'The name of an instance has up to 64 letters, digits, dots, hyphens and underscores.';
 
-export type Compression = 'GZIP' | 'UNCOMPRESSED';
+export const COMPRESSIONS = ['GZIP', 'ZSTD', 'UNCOMPRESSED'] as const;
+export type Compression = (typeof COMPRESSIONS)[number];
 
 /** A secret as it was configured: the text itself, or a reference to where it is kept. */
 export type Secret = string;

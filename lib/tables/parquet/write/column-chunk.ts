@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { zstd } from '../../../core/runtime/zstd.js';
 import type { Compression } from '../../../core/settings.js';
 import type { ColumnStatistics } from '../parquet-file.js';
 import { bitWidthFor, countingTo, encodePlain, encodeRuns, plainSize } from './encodings.js';
@@ -9,6 +10,12 @@ import { i32, struct, type ThriftValue } from './thrift.js';
 // The numbers and field ids here are those of parquet.thrift.
 const ENCODING = { plain: 0, plainDictionary: 2, rle: 3 };
 const PAGE_TYPE = { data: 0, dictionary: 2 };
+
+const COMPRESSORS: Record<Compression, (content: Buffer) => Buffer> = {
+  GZIP: gzipPage,
+  ZSTD: zstd,
+  UNCOMPRESSED: (content) => content,
+};
 
 const PAGE_BYTES = 1024 * 1024;
 /** A page is the least that an engine can skip. parquet-java ends one after as many rows. */
@@ -38,7 +45,7 @@ export interface ColumnChunk {
 }
 
 function pageOf(content: Buffer, fields: Record<number, ThriftValue>, compression: Compression): Page {
-  const body = compression === 'GZIP' ? gzipPage(content) : content;
+  const body = COMPRESSORS[compression](content);
   const header = Buffer.from(
     struct({ ...fields, 2: i32(content.length), 3: i32(body.length), 4: i32(crc32(body) | 0) }).bytes,
   );

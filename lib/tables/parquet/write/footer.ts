@@ -10,7 +10,7 @@ import { binary, bool, i32, i64, list, struct, type ThriftValue } from './thrift
 const PHYSICAL_TYPE: Record<LeafType, number> = { boolean: 0, int: 1, long: 2, timestamp: 2, string: 6, decimal: 7 };
 const CONVERTED_TYPE = { utf8: 0, list: 3, decimal: 5, timestampMillis: 9, timestampMicros: 10 };
 const REPETITION = { required: 0, optional: 1, repeated: 2 };
-const CODEC: Record<Compression, number> = { UNCOMPRESSED: 0, GZIP: 2 };
+const CODEC: Record<Compression, number> = { UNCOMPRESSED: 0, GZIP: 2, ZSTD: 6 };
 
 const MAGIC = Buffer.from('PAR1');
 /** Java readers distrust the string and decimal statistics of a writer whose name lacks this shape. */
