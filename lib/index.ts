@@ -1,4 +1,4 @@
-export type { FormatName, LoaderSettings } from './core/settings.js';
+export type { Compression, FormatName, LoaderSettings } from './core/settings.js';
 export { loadersFor, type VaultAccess } from './stacks/deployed-loaders.js';
 export { WarehouseInstances, type WarehouseInstancesProps } from './stacks/instances.js';
 export type { AlarmOptions } from './stacks/monitoring.js';

@@ -48,6 +48,7 @@ export async function warehouseApp(props: AppProps = {}): Promise<{ app: App; st
     ...common,
     storage,
     formats: flags.formats ?? (isInS3Tables ? ['iceberg'] : undefined),
+    compression: flags.compression,
     loaders: unit?.loaders,
     shards: flags.shards,
     streamName: unit?.streamName,

@@ -3,7 +3,7 @@ import { ObjectLockRetention, StorageClass } from 'aws-cdk-lib/aws-s3';
 import { z } from 'zod';
 import { nearest } from '../app/config/nearest.js';
 import { UsageError } from '../core/errors.js';
-import { FORMAT_NAMES } from '../core/settings.js';
+import { COMPRESSIONS, FORMAT_NAMES } from '../core/settings.js';
 
 const text = z.string().min(1, 'must not be empty');
 const yesOrNo = z.enum(['true', 'false'], 'must be true or false').transform((value) => value === 'true');
@@ -28,6 +28,7 @@ const FLAGS = {
   config: text,
   unit: text,
   formats: listOf(z.enum(FORMAT_NAMES, `must be some of ${FORMAT_NAMES.join(',')}`)),
+  compression: z.enum(COMPRESSIONS, `must be one of ${COMPRESSIONS.join(', ')}`),
   icebergCatalog: z.enum(['glue', 's3tables'], 'must be glue or s3tables'),
   tableBucket: z.string().regex(/^arn:[\w-]+:s3tables:/, "must be a table bucket's ARN"),
   shards: z.union([z.literal('on-demand'), wholeNumber], 'must be a whole number above 0, or on-demand'),

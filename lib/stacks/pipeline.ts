@@ -7,7 +7,8 @@ import { viewsOf } from '../analysis/query/views.js';
 import { writeOutputs } from '../aws/stack-outputs.js';
 import { UsageError } from '../core/errors.js';
 import { withLedgers } from '../core/ledger-loaders.js';
-import type { FormatName, LoaderSettings } from '../core/settings.js';
+import { withCompression } from '../core/loader-compression.js';
+import type { Compression, FormatName, LoaderSettings } from '../core/settings.js';
 import { DEFAULT_DATABASE, type GlueDatabase } from '../tables/glue-names.js';
 import { AccessPolicies, type PolicyHolders } from './access-policies.js';
 import { ArchiveJobs } from './archive-jobs.js';
@@ -28,6 +29,8 @@ export interface WarehousePipelineProps extends MaintenanceOptions, CatalogOptio
   readonly storage: WarehouseStorage;
   /** Each gets the tables `messages`, `orders` and `ledger`. Default: JSON. */
   readonly formats?: readonly FormatName[];
+  /** Of the Parquet and Iceberg tables among `formats`. Default: `GZIP`. */
+  readonly compression?: Compression;
   /** In place of `formats`: every loader in full, but for the ledgers, which are added. A relative location lies under the warehouse. */
   readonly loaders?: readonly LoaderSettings[];
   /** A number of shards, each good for about 12,500 messages a second, or `'on-demand'`. Default: 1. */
@@ -76,8 +79,10 @@ export class WarehousePipeline extends Construct {
     super(scope, id);
     const { storage, vault, shards = 1, database = DEFAULT_DATABASE } = props;
     if (props.formats && props.loaders) throw new UsageError('Give either formats or loaders, not both.');
+    if (props.compression && props.loaders) throw new UsageError('Beside loaders, give each its own compression.');
     const { tableBucket } = storage;
-    const wanted = (props.loaders ?? loadersFor(props.formats ?? ['json'], database)).map((loader) =>
+    const given = props.loaders ?? withCompression(loadersFor(props.formats ?? ['json'], database), props.compression);
+    const wanted = given.map((loader) =>
       tableBucket && loader.iceberg?.catalog.kind === 'glue' ? inTableBucket(loader, tableBucket) : loader,
     );
     const loaders = deployableLoaders(this, withLedgers(wanted), storage, vault);

@@ -33,7 +33,14 @@ export async function readUnitOptions(flags: ContextFlags): Promise<UnitOptions 
     });
   }
   const loaders = unit.loaders.length > 0 ? unit.loaders : undefined;
-  const decided = { formats: loaders, bucket: warehouse, prefix: warehouse, stateBucket: state, name: unit.stack };
+  const decided = {
+    formats: loaders,
+    compression: loaders,
+    bucket: warehouse,
+    prefix: warehouse,
+    stateBucket: state,
+    name: unit.stack,
+  };
   for (const [flag, value] of Object.entries(decided)) {
     if (value === undefined || flags[flag as keyof typeof decided] === undefined) continue;
     throw new UsageError(`The context flag ${flag} cannot be used here: the unit ${unit.id} decides it.`);

@@ -149,6 +149,19 @@ it('has release 0.1 refuse a warehouse that has been revised', async () => {
   expect((await cli(['verify', writeJournal(JOURNAL), ...target])).status).toBe(0);
 });
 
+it('has release 0.1 refuse a ZSTD loader, whose files it would spoil', async () => {
+  const target = ['--warehouse', tempFolder()];
+  const load = ['run', writeJournal(JOURNAL), '--format', 'parquet', '--table', 'messages', ...target];
+  expect((await cli([...load, '--compression', 'ZSTD'], { node: serverBinary('node24', 'node') })).status).toBe(0);
+  const program = join(firstRelease(), 'dist/bin/ember-warehouse.js');
+  for (const command of [load, ['status', ...target]]) {
+    expect(spawnSync(process.execPath, [program, ...command], { encoding: 'utf8' })).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('format version 2'),
+    });
+  }
+});
+
 it.each([
   ['this Node', () => process.execPath],
   ['Node 24', () => serverBinary('node24', 'node')],

@@ -13,6 +13,7 @@ import { expectedRows, pyiceberg, pyicebergOnGlue, pyicebergOnPostgres } from '.
 import { startMinio } from './servers/minio.js';
 import { startMoto } from './servers/moto.js';
 import { startPostgres } from './servers/postgres.js';
+import { serverBinary } from './servers/process.js';
 import { icebergOnGlue, icebergOnJdbc, startTrino } from './servers/trino.js';
 
 // The term and the day of the manual's example query.
@@ -58,10 +59,10 @@ let postgres;
 let trino;
 const places = {};
 
-async function run(lines, target) {
+async function run(lines, target, node = process.execPath) {
   const file = join(tempFolder(), 'journal.json');
   writeFileSync(file, toLines(lines));
-  const { status, stderr } = await cli(['run', file, ...target], { env: moto.env });
+  const { status, stderr } = await cli(['run', file, ...target], { env: moto.env, node });
   expect(status, stderr).toBe(0);
 }
 
@@ -111,7 +112,7 @@ beforeAll(async () => {
     startTrino({ catalogs }).then((started) => {
       trino = started;
     }),
-    run(journal, onGlue(`${onMoto}/iceberg`)),
+    run(journal, onGlue(`${onMoto}/iceberg`, { compression: 'ZSTD' }), serverBinary('node24', 'node')),
     // Each term's one commit then has many batches.
     run(journal, onPostgres(`${onMinio}/iceberg`, { maxBatchSize: 8, compression: 'UNCOMPRESSED' })),
     run(journal, ['--warehouse', folder, '--format', 'iceberg']),
@@ -178,6 +179,11 @@ describe.each(['glue', 'jdbc'])('Trino on %s', (catalog) => {
       for (const [key, body] of hidden) await store.put(key, body);
     }
   });
+});
+
+it('the ZSTD table tells other writers of its codec', async () => {
+  const sql = `SELECT value FROM glue.ember."messages$properties" WHERE key = 'write.parquet.compression-codec'`;
+  expect(await trino.query(sql)).toEqual([['zstd']]);
 });
 
 it('Trino reads snapshots that hold several batches', async () => {

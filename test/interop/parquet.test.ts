@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -7,6 +7,7 @@ import { compact } from '../../lib/archive/compact/compact.js';
 import { TABLES } from '../../lib/core/model/columns.js';
 import { parquetFormat } from '../../lib/tables/parquet/parquet-format.js';
 import { trinoType } from '../../lib/tables/sql-types.js';
+import { projectRoot } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { MemorySite } from '../support/memory-site.js';
 import { linesFrom } from '../support/memory-warehouse.js';
@@ -46,7 +47,28 @@ async function pyarrow(script, path, given = null) {
   return JSON.parse(stdout);
 }
 
+/** These tests may run on a Node that cannot write ZSTD. */
+function inZstd(lines) {
+  const script = `
+import { readFileSync } from 'node:fs';
+import { TABLES } from './dist/lib/core/model/columns.js';
+import { parquetFormat } from './dist/lib/tables/parquet/parquet-format.js';
+const encoder = parquetFormat({ schema: TABLES.messages, compression: 'ZSTD', flavour: { kind: 'plain' } }).createEncoder();
+await encoder.add(readFileSync(process.argv[1]));
+process.stdout.write((await encoder.finish()).body);`;
+  const args = ['--input-type=module', '--eval', script, saved(lines)];
+  return execFileSync(serverBinary('node24', 'node'), args, { cwd: projectRoot, maxBuffer: 2 ** 26 });
+}
+
 describe('pyarrow reads our files', () => {
+  test('ZSTD: every value of every column', async () => {
+    const rows = fullRows(messages, 700);
+    const script = `
+table = pq.read_table(path, page_checksum_verification=True)
+result = [pq.read_metadata(path).row_group(0).column(0).compression, table.to_pylist()]`;
+    expect(await pyarrow(script, saved(inZstd(fullLines(messages, rows))))).toEqual(['ZSTD', rows]);
+  });
+
   test.each([
     ['plain', 'GZIP', 700, messages],
     ['plain', 'UNCOMPRESSED', 9, orders],
@@ -167,7 +189,8 @@ describe("Trino's Hive connector, on which Athena is built", () => {
   beforeAll(async () => {
     const ours = tempFolder();
     for (const [index, lines] of files.entries()) {
-      writeFileSync(join(ours, `${index}.parquet`), (await encode(format, lines)).body);
+      // A table whose compression was changed has both kinds.
+      writeFileSync(join(ours, `${index}.parquet`), index % 2 ? (await encode(format, lines)).body : inZstd(lines));
     }
     theirs = tempFolder();
     const hive = {

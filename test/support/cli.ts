@@ -4,8 +4,11 @@ import { fileURLToPath } from 'node:url';
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Starts a built command. `done` gives its status and output. */
-export function startCli(args, { input, env, cwd, script = 'dist/bin/ember-warehouse.js' } = {}) {
-  const child = spawn(process.execPath, [projectRoot + script, ...args], { cwd, env: { ...process.env, ...env } });
+export function startCli(
+  args,
+  { input, env, cwd, script = 'dist/bin/ember-warehouse.js', node = process.execPath } = {},
+) {
+  const child = spawn(node, [projectRoot + script, ...args], { cwd, env: { ...process.env, ...env } });
   const stdout = [];
   const stderr = [];
   child.stdout.on('data', (chunk) => stdout.push(chunk));

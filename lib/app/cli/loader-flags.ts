@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../core/errors.js';
 import { withLedgers } from '../../core/ledger-loaders.js';
+import { withCompression } from '../../core/loader-compression.js';
 import { EMBER_TABLES, TABLE_NAMES, type TableName } from '../../core/model/columns.js';
 import { FILTER_NAMES, type Filter } from '../../core/model/message-types.js';
 import {
@@ -45,7 +46,6 @@ function withFlags(loader: LoaderSettings, options: LoaderOptions): LoaderSettin
     minBatchSize: options.minBatchSize ?? loader.minBatchSize,
     maxBatchSize: options.maxBatchSize ?? loader.maxBatchSize,
     storageClass: options.storageClass ?? loader.storageClass,
-    compression: options.compression ?? loader.compression,
     start: options.start ?? loader.start,
   };
   const { format, minBatchSize, maxBatchSize } = settings;
@@ -68,7 +68,8 @@ export function chooseLoaders({ declaredLoaders }: Warehouse, options: LoaderOpt
     declaredLoaders ??
     withLedgers((formats ?? ['json']).flatMap((format) => EMBER_TABLES.map((table) => defaultLoader(table, format))));
   const chosen = offered.filter(({ format, table }) => (formats?.includes(format) ?? true) && tables.includes(table));
-  if (chosen.length > 0) return chosen.map((loader) => withFlags(loader, options));
+  if (chosen.length > 0)
+    return withCompression(chosen, options.compression).map((loader) => withFlags(loader, options));
   throw new UsageError('No loader has that format and table.', {
     remedy: `There are: ${offered.map(({ id }) => id).join(', ')}.`,
   });

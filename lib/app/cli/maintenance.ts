@@ -2,6 +2,7 @@
 
 import { hostname, userInfo } from 'node:os';
 import type { Site } from '../../archive/maintenance/site.js';
+import { lacksCompressor } from '../../core/loader-compression.js';
 import { describeRange } from '../../core/model/ranges.js';
 import { systemClock } from '../../core/runtime/clock.js';
 import { ignoring } from '../../core/store/file-errors.js';
@@ -105,6 +106,9 @@ export async function maintain(
   try {
     for (const settings of await warehouse.loaders())
       loaders.push({ settings, table: await warehouse.openTable(settings) });
+    const gzipped = loaders.flatMap(({ settings }) => (lacksCompressor(settings) ? settings.id : []));
+    if (gzipped.length > 0)
+      terminalLog.warn(`ZSTD needs Node 22.15, so what this process writes to ${gzipped.join(', ')} will be GZIP.`);
     if (finishesEarlierWork && !dryRun) await finishEarlierWork(site);
     const facts = await work(site);
     if (json)

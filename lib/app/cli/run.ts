@@ -1,5 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError } from 'commander';
+import { assertCompressor } from '../../core/loader-compression.js';
+import { COMPRESSIONS } from '../../core/settings.js';
 import type { LoaderTable } from '../../pipeline/loader/context.js';
 import { storageClassProblem } from '../config/storage-class.js';
 import type { LocalSummary } from '../local/run-locally.js';
@@ -33,6 +35,7 @@ interface Options extends InputOptions, TargetOptions, LoaderOptions {
 async function run(sources: string[], options: Options): Promise<void> {
   const warehouse = await atStart(options, () => openTarget(options));
   const chosen = chooseLoaders(warehouse, options);
+  for (const settings of chosen) assertCompressor(settings);
   await atStart(options, () => finishEarlierCommand(warehouse));
   const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
   const { ParquetThread } = await import('../local/parquet-thread.js');
@@ -50,6 +53,7 @@ async function run(sources: string[], options: Options): Promise<void> {
       loaders.push(
         ...(await atStart(options, () => openOtherLoaders(warehouse, chosen, terminalLog, thread?.createBuilder))),
       );
+      for (const { settings } of loaders) assertCompressor(settings);
     }
     await feedJournal(
       { sources, options, warehouse, stopWithinMs: DIRECT_TIMING.stopWithinMs },
@@ -87,8 +91,8 @@ export function runCommand(): Command {
     .option('--storage-class <class>', 'for objects in S3, such as INTELLIGENT_TIERING', parseStorageClass)
     .option(
       '--compression <kind>',
-      'of Parquet and Iceberg: GZIP (default) or UNCOMPRESSED',
-      oneOf(['GZIP', 'UNCOMPRESSED']),
+      'of Parquet and Iceberg: GZIP (default), ZSTD (from Node 22.15) or UNCOMPRESSED',
+      oneOf(COMPRESSIONS),
     )
     .option(
       '--start <point>',

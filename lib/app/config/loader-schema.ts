@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { TABLE_NAMES } from '../../core/model/columns.js';
 import { FILTER_NAMES } from '../../core/model/message-types.js';
-import { FORMAT_NAMES, type LoaderSettings } from '../../core/settings.js';
+import { COMPRESSIONS, FORMAT_NAMES, type LoaderSettings } from '../../core/settings.js';
 import { STORAGE_CLASSES } from './storage-class.js';
 
 const text = z.string().min(1);
@@ -49,7 +49,7 @@ export const loaderSettingsSchema: z.ZodType<LoaderSettings> = z
     minBatchSize: count,
     maxBatchSize: count,
     storageClass: z.enum(STORAGE_CLASSES).optional(),
-    compression: z.enum(['GZIP', 'UNCOMPRESSED']),
+    compression: z.enum(COMPRESSIONS),
     s3: s3Access.optional(),
     iceberg: iceberg.optional(),
   })

@@ -1,6 +1,7 @@
 import type { TableName } from '../../core/model/columns.js';
 import { FILTER_NAMES, type Filter } from '../../core/model/message-types.js';
 import {
+  COMPRESSIONS,
   defaultLoader,
   type FormatName,
   type IcebergSettings,
@@ -129,7 +130,7 @@ function readLoader(section: Section, table: TableName, unit: UnitContext): Conf
       minBatchSize: settings.count('minBatchSize'),
       maxBatchSize: settings.count('maxBatchSize'),
       storageClass: readStorageClass(settings, iceberg),
-      compression: settings.choice('compression', format === 'json' ? ['GZIP'] : ['GZIP', 'UNCOMPRESSED']),
+      compression: settings.choice('compression', format === 'json' ? ['GZIP'] : COMPRESSIONS),
       s3: readAccess(settings, { ...unit.s3, ...access }),
       iceberg,
     } as Partial<LoaderSettings>),

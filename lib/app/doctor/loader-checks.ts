@@ -1,4 +1,5 @@
 import { WarehouseError } from '../../core/errors.js';
+import { assertCompressor } from '../../core/loader-compression.js';
 import type { LoaderSettings } from '../../core/settings.js';
 import { ADOPT_REMEDY } from '../../pipeline/loader/commit.js';
 import { assertSameTable, listCheckpoints } from '../../pipeline/loader/registry.js';
@@ -22,6 +23,8 @@ async function firstFileOf(warehouse: Warehouse, settings: LoaderSettings): Prom
 }
 
 async function checkTable(warehouse: Warehouse, settings: LoaderSettings): Promise<Verdict> {
+  // A stack's functions bring their own Node.
+  if (!warehouse.stack) assertCompressor(settings);
   const checkpoint = (await CheckpointFile.open(warehouse.state, settings.id))?.value;
   if (checkpoint && !checkpoint.removed) assertSameTable(checkpoint.settings, settings);
   const firstFile = await firstFileOf(warehouse, settings);

@@ -1,3 +1,4 @@
+import { lacksCompressor } from '../../core/loader-compression.js';
 import { TABLES } from '../../core/model/columns.js';
 import type { LoaderSettings } from '../../core/settings.js';
 import { subStore } from '../../core/store/sub-store.js';
@@ -21,7 +22,9 @@ async function plainFormat(
 
 /** Opens a loader's table, and creates nothing. */
 export async function openTable(configured: LoaderSettings, context: TableContext): Promise<Table> {
-  const settings = await resolveLoaderSecrets(configured);
+  // A digest is of the rows, and each file names its own codec. So any Node can mend any table.
+  const compression = lacksCompressor(configured) ? 'GZIP' : configured.compression;
+  const settings = await resolveLoaderSecrets({ ...configured, compression });
   const location = absoluteLocation(settings.location, context.warehouseLocation);
   if (settings.format === 'iceberg') {
     const { openIcebergTable } = await import('./open-iceberg.js');

@@ -1,5 +1,5 @@
 import zlib from 'node:zlib';
-import { WarehouseError } from '../errors.js';
+import { UsageError } from '../errors.js';
 
 type Compress = (content: Buffer, options: { chunkSize: number; params: Record<number, number> }) => Buffer;
 
@@ -13,9 +13,9 @@ const LEVEL = 1;
 
 export const canWriteZstd = zstdCompressSync !== undefined;
 
-export const noZstd = (place: string): WarehouseError =>
-  new WarehouseError(`${place} is to be compressed with ZSTD, which Node ${process.versions.node} cannot write.`, {
-    remedy: 'Use Node 22.15 or later, or the compression GZIP.',
+export const noZstd = (place: string): UsageError =>
+  new UsageError(`${place} is to be compressed with ZSTD, which Node ${process.versions.node} cannot write.`, {
+    remedy: 'Use Node 22.15 or later, or give its loader the compression GZIP.',
   });
 
 export function zstd(content: Buffer): Buffer {

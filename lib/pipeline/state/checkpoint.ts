@@ -126,9 +126,9 @@ export interface Checkpoint {
   readonly forgotten?: boolean;
 }
 
-/** Version 2 is that of a table which has been revised. Release 0.1 would misread such a table, and so refuses it. */
-const CHECKPOINT = new DocumentKind<Checkpoint>([(older) => older], ({ revisions, pendingRevision }) =>
-  revisions || pendingRevision ? 2 : 1,
+/** Release 0.1 refuses version 2. It would misread a revised table, and write unreadable files if told to use ZSTD. */
+const CHECKPOINT = new DocumentKind<Checkpoint>([(older) => older], ({ revisions, pendingRevision, settings }) =>
+  revisions || pendingRevision || settings.compression === 'ZSTD' ? 2 : 1,
 );
 
 export const UNTOUCHED_TERM: TermState = { position: 0, start: 0, gaps: [], books: [] };

@@ -45,6 +45,12 @@ export function saved(body) {
 
 let connection: ReturnType<DuckDBInstance['connect']> | undefined;
 
+/** The codecs of all Parquet files under a folder, as DuckDB finds them. */
+export async function codecsIn(folder) {
+  const sql = 'SELECT DISTINCT compression FROM parquet_metadata($1) ORDER BY 1';
+  return (await duckdb(sql, [`${folder}/**/*.parquet`])).map(({ compression }) => compression);
+}
+
 export async function duckdb(sql, parameters?) {
   const options = { autoinstall_known_extensions: 'false', threads: '1' };
   connection ??= DuckDBInstance.create(':memory:', options).then((instance) => instance.connect());
