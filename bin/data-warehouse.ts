@@ -2,4 +2,4 @@
 import { dataWarehouseCommand } from '../lib/app/cli/data-warehouse.js';
 import { main } from '../lib/app/cli/main.js';
 
-await main(dataWarehouseCommand());
+await main(dataWarehouseCommand);

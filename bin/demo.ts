@@ -105,6 +105,6 @@ function demonstrate(): void {
   console.log('README.md lists the pages of the manual, and docs/deploy.md puts the same pipeline on AWS.');
 }
 
-await main(
+await main(() =>
   new Command('demo').description('load, query, seal, verify and draw a sample journal in ./demo').action(demonstrate),
 );

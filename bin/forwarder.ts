@@ -6,7 +6,7 @@ import { main } from '../lib/app/cli/main.js';
 
 declare const PACKAGE_VERSION: string;
 
-await main(
+await main(() =>
   forwardCommand('node forwarder.mjs')
     .name('forwarder.mjs')
     .version(PACKAGE_VERSION)

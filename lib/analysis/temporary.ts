@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { explainFileError } from '../core/store/file-errors.js';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A file or folder that holds order data, and so must not outlive the process, even one that a signal ends. */
 export class TemporaryPath {
@@ -21,9 +21,10 @@ export class TemporaryPath {
   }
 
   readonly remove = (): void => {
+    if (existsSync(this.path)) rmSync(this.path, { recursive: true, force: true });
+    // Only now, or a second signal could end the process first.
     process.off('exit', this.remove);
     for (const signal of STOP_SIGNALS) process.off(signal, this.stop);
-    if (existsSync(this.path)) rmSync(this.path, { recursive: true, force: true });
   };
 
   /** Listening takes away the signal's default, which is to end the process. So the last listener sends it again. */

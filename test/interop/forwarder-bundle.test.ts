@@ -19,7 +19,7 @@ import { Loader } from '../../lib/pipeline/loader/loader.js';
 import { registerLoader } from '../../lib/pipeline/loader/registry.js';
 import { ingest } from '../../lib/pipeline/staging/ingest.js';
 import { startHttpServer } from '../fakes/http-server.js';
-import { cli, projectRoot } from '../support/cli.js';
+import { cli, limited, projectRoot } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { fromLines, toLines } from '../support/messages.js';
 import { firstRelease } from './earlier-release.js';
@@ -97,7 +97,8 @@ async function startWarehouse() {
 function startForwarder(args, { node = process.execPath, env = {}, bundle = BUNDLE } = {}) {
   const cwd = tempFolder();
   copyFileSync(bundle, join(cwd, 'forwarder.mjs'));
-  const child = spawn(node, ['forwarder.mjs', ...args], {
+  const [command, ...words] = [node, 'forwarder.mjs', args].flat();
+  const child = spawn(command, words, {
     cwd,
     env: { ...process.env, NODE_PATH: '', ...moto.env, ...kinesalite.env, ...env },
   });
@@ -165,6 +166,7 @@ it('has release 0.1 refuse a ZSTD loader, whose files it would spoil', async () 
 it.each([
   ['this Node', () => process.execPath],
   ['Node 24', () => serverBinary('node24', 'node')],
+  ['Node 22 under ulimit -v', () => limited(serverBinary('node22', 'node'))],
 ])('checks its host and forwards a journal once, alone in a folder, on %s', async (_, findNode) => {
   const warehouse = await startWarehouse();
   const run = (...args) => startForwarder([...args, '--stack', warehouse.stack], { node: findNode() }).done;

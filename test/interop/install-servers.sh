@@ -45,5 +45,6 @@ install trino trino-server
 install services postgresql minio-server vault
 install seaweedfs seaweedfs
 install prometheus prometheus
+install node22 nodejs=22
 install node24 nodejs=24
 install_chromium

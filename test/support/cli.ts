@@ -3,12 +3,16 @@ import { fileURLToPath } from 'node:url';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 
+/** The words that start a Node with 2 GB of addresses. They can stand for `node` below. */
+export const limited = (node) => ['sh', '-c', 'ulimit -c 0 && ulimit -v 2097152 && exec "$@"', 'sh', node];
+
 /** Starts a built command. `done` gives its status and output. */
 export function startCli(
   args,
   { input, env, cwd, script = 'dist/bin/ember-warehouse.js', node = process.execPath } = {},
 ) {
-  const child = spawn(node, [projectRoot + script, ...args], { cwd, env: { ...process.env, ...env } });
+  const [command, ...words] = [node, projectRoot + script, args].flat();
+  const child = spawn(command, words, { cwd, env: { ...process.env, ...env } });
   const stdout = [];
   const stderr = [];
   child.stdout.on('data', (chunk) => stdout.push(chunk));

@@ -1,6 +1,7 @@
 import { type Command, CommanderError } from 'commander';
 import { describeError, UsageError } from '../../core/errors.js';
 import { tuneHeapForStreaming } from '../../core/runtime/heap.js';
+import { endWithFirstNode, explainAllocation, isRestarted, needsRestart, restart } from './restart.js';
 import { EXIT, exitOnOutputError, say, writeResult } from './terminal.js';
 
 /** Makes commander throw where it would exit, and print its help through our writer. */
@@ -10,18 +11,21 @@ function configure(command: Command): void {
 }
 
 /** Runs a program, and turns whatever it throws into a message and an exit status. */
-export async function main(program: Command): Promise<void> {
-  tuneHeapForStreaming();
-  process.stdout.on('error', exitOnOutputError);
-  configure(program);
+export async function main(createProgram: () => Command | Promise<Command>): Promise<void> {
   try {
+    if (needsRestart) return await restart();
+    if (isRestarted) endWithFirstNode();
+    tuneHeapForStreaming();
+    process.stdout.on('error', exitOnOutputError);
+    const program = await createProgram();
+    configure(program);
     await program.parseAsync();
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
       return;
     }
-    say(`error: ${describeError(error)}`);
+    say(`error: ${describeError(explainAllocation(error))}`);
     if (process.env.EMBER_WAREHOUSE_DEBUG && error instanceof Error) say(error.stack ?? '');
     process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }

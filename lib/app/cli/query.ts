@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../../core/errors.js';
@@ -9,6 +10,7 @@ import { addInstanceOption, type Instance, type InstanceOptions } from './instan
 import { addOutputFileOption, goesToTerminal, type OutputFileOptions, writeOutput } from './output-file.js';
 import type { OutputStyle } from './print-result.js';
 import { addPeriodOptions, type PeriodOptions, periodOf } from './selection.js';
+import { onFirstSignal } from './stop-signal.js';
 import { addTargetOptions, openTarget, type TargetOptions } from './target.js';
 import { showProgress, terminalLog } from './terminal.js';
 
@@ -18,9 +20,6 @@ interface Options extends TargetOptions, InstanceOptions, PeriodOptions, OutputF
   format?: FormatName;
   output: OutputStyle;
 }
-
-/** As a shell reports a command that a signal ended. */
-const SIGNAL_STATUS = { SIGINT: 130, SIGTERM: 143 } as const;
 
 async function readSql(argument: string | undefined, file: string | undefined): Promise<string> {
   if ((argument === undefined) === (file === undefined)) {
@@ -43,12 +42,11 @@ async function query(argument: string | undefined, options: Options): Promise<vo
 
   // The first signal cancels the query; a second one ends the process at once.
   const cancellation = new AbortController();
-  for (const [name, status] of Object.entries(SIGNAL_STATUS)) {
-    process.once(name, () => {
-      process.exitCode = status;
-      cancellation.abort();
-    });
-  }
+  onFirstSignal((name) => {
+    // As a shell reports a command that a signal ended.
+    process.exitCode = 128 + constants.signals[name];
+    cancellation.abort();
+  });
   const { signal } = cancellation;
   const progress = showProgress('Querying');
   const onProgress = (detail: string): void => progress.update(0, undefined, detail);

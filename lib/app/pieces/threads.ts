@@ -1,8 +1,8 @@
-import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { type Outcome, resultOf, throughJson } from '../../archive/pieces/outcome.js';
 import type { Attempt, Executor } from '../../archive/pieces/parallel-runner.js';
 import { describeError, TransientError } from '../../core/errors.js';
+import { usableCores } from '../../core/runtime/address-limit.js';
 import { Gate } from '../../core/runtime/gate.js';
 import { eagerCollector } from '../../core/runtime/heap.js';
 import type { Log } from '../../core/runtime/log.js';
@@ -39,7 +39,7 @@ export class Threads implements Executor {
   constructor(
     private readonly warehouse: Warehouse,
     private readonly log: Log,
-    readonly width = availableParallelism(),
+    readonly width = usableCores(),
   ) {
     this.host = hostOf(warehouse, log);
     this.memoryBytes = width * HELD_BYTES_A_CORE;

@@ -1,3 +1,5 @@
+import { WarehouseError } from '../errors.js';
+import { ADDRESS_LIMIT_REMEDY } from '../runtime/address-limit.js';
 import { KERNEL_BINARY } from './binary.js';
 
 // Node's type definitions leave this out.
@@ -8,5 +10,12 @@ declare const WebAssembly: {
 
 /** Gives the kernel's exports. */
 export function startKernel(): unknown {
-  return new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(KERNEL_BINARY, 'base64'))).exports;
+  const module = new WebAssembly.Module(Buffer.from(KERNEL_BINARY, 'base64'));
+  try {
+    return new WebAssembly.Instance(module).exports;
+  } catch (cause) {
+    if (!(cause instanceof RangeError)) throw cause;
+    const message = 'The WebAssembly kernel cannot start, because Node cannot reserve addresses for its memory.';
+    throw new WarehouseError(message, { remedy: ADDRESS_LIMIT_REMEDY, cause });
+  }
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { DuckDBInstance, ResultReturnType } from '@duckdb/node-api';
 import type { Period } from '../../../archive/reading/period.js';
 import { TransientError, WarehouseError } from '../../../core/errors.js';
+import { addressLimitBytes, usableCores } from '../../../core/runtime/address-limit.js';
 import type { Log } from '../../../core/runtime/log.js';
 import { TemporaryPath } from '../../temporary.js';
 import { ObjectCache, ObjectGoneError } from '../object-cache.js';
@@ -51,6 +52,7 @@ async function start(setup: string, sql: string, scratchFolder: string, signal?:
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
     temp_directory: join(scratchFolder, 'spill'),
+    ...(addressLimitBytes && { threads: String(usableCores()) }),
   });
   const connection = await instance.connect();
   const interrupt = (): void => connection.interrupt();
