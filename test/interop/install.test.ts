@@ -14,6 +14,7 @@ const manifest = readJson(projectRoot, 'package.json');
 
 /** What `npm run` and vitest add would let a child find this checkout's packages. */
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_|NODE_PATH$)/.test(name)));
+env.PATH = env.PATH.replaceAll(/[^:]*node_modules\/\.bin:/g, '');
 
 async function run(cwd, command, ...args) {
   const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
@@ -57,6 +58,16 @@ it('ships a fresh build, and no second copy of the CDK', () => {
   expect(existsSync(join(installed, STALE_FILE))).toBe(false);
   expect(Object.keys(manifest.peerDependencies)).toEqual(['aws-cdk-lib', 'constructs']);
   expect(existsSync(join(installed, 'node_modules/aws-cdk-lib'))).toBe(false);
+});
+
+it('says what to do when a global install from git has no build tools', async () => {
+  const repository = tempFolder();
+  const { name, version, scripts } = manifest;
+  write(join(repository, 'package.json'), JSON.stringify({ name, version, scripts }));
+  cpSync(join(projectRoot, 'bin'), join(repository, 'bin'), { recursive: true });
+  await run(repository, 'sh', '-c', 'git init && git add . && git -c user.name=a -c user.email=a@b commit -m a');
+  const flags = ['--global', '--prefix', tempFolder(), '--allow-git=root'];
+  await expect(run(app, 'npm', 'install', ...flags, `git+file://${repository}`)).rejects.toThrow('npm pack git+URL');
 });
 
 it('finds every package that a shipped module imports', async () => {
