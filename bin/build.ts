@@ -22,13 +22,7 @@ copyFileSync('lib/archive/audit/check.sh', 'dist/lib/archive/audit/check.sh');
 // A command starts a third sooner from a few chunks than from hundreds of modules.
 await build({
   ...MODULES,
-  entryPoints: [
-    'bin/ember-warehouse.ts',
-    'bin/data-warehouse.ts',
-    'bin/demo.ts',
-    'lib/app/local/parquet-worker.ts',
-    'lib/app/pieces/piece-worker.ts',
-  ],
+  entryPoints: ['bin/ember-warehouse.ts', 'bin/data-warehouse.ts', 'bin/demo.ts', 'lib/app/pieces/piece-worker.ts'],
   entryNames: '[name]',
   outdir: 'dist/bin',
   bundle: true,

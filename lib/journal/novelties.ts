@@ -1,4 +1,4 @@
-import type { LineScanner } from '../core/kernel/line-scanner.js';
+import type { RowCursor } from '../core/kernel/scanned-batch.js';
 import { MESSAGE, MESSAGE_COLUMNS, type MessageField } from '../core/model/columns.js';
 import type { Log } from '../core/runtime/log.js';
 import type { Key } from './keys.js';
@@ -64,22 +64,18 @@ export class Novelties {
     return type;
   }
 
-  /** Checks the line last scanned. `view` covers the scanner's bytes. */
-  enums(scanner: LineScanner, view: DataView, file: string, line: number): void {
-    const { starts, ends, bytes } = scanner;
+  enums(row: RowCursor, file: string, line: number): void {
+    const { text } = row;
     for (let index = 0; index < ENUM_COLUMNS.length; index++) {
       const column = ENUM_COLUMNS[index]!;
-      const start = starts[column]!;
-      if (bytes[start] === 0x6e) continue;
-      // The last word may reach into the next key, which is always the same.
+      if (row.isAbsent(column)) continue;
       let hash = column;
-      for (let at = start + 1, end = ends[column]!; at < end; at += 4) {
-        hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1) ^ (hash >>> 15);
-      }
+      for (let at = row.start(column), end = row.end(column); at < end; at++)
+        hash = Math.imul(hash ^ text[at]!, 0x9e3779b1);
       const slot = hash >>> (32 - SLOT_BITS);
       if (this.seenHashes[slot] === hash) continue;
       this.seenHashes[slot] = hash;
-      const value = scanner.text(column)!;
+      const value = row.string(column);
       if (KNOWN.get(column)!.has(value)) continue;
       this.warn(
         `unknown ${MESSAGE_COLUMNS[column]!.name} value ${nameForLog(value)}. It is kept as it is.`,

@@ -107,18 +107,13 @@ export class RecordReader {
 
   private canonicalLines(bytes: Buffer, start: number, limit: number): number {
     const { place, intake } = this;
-    let at = start;
-    while (at < limit) {
-      const next = intake.collector.addCanonical(bytes, at, limit, place.line);
-      if (next === NO_MATCH) break;
-      at = next;
-      place.line++;
-    }
-    if (at > start) {
+    const { end, lines } = intake.collector.addCanonical(bytes, start, limit, place.line);
+    if (lines > 0) {
+      place.line += lines;
       this.beginLine();
       intake.sawRecord();
     }
-    return at;
+    return end;
   }
 
   /** Consumes one record, or something that stands between two. */

@@ -1,3 +1,5 @@
+import { scanned } from '../core/kernel/batch-builder.js';
+import type { ScannedBatch } from '../core/kernel/scanned-batch.js';
 import { MESSAGE, TABLES } from '../core/model/columns.js';
 import type { OrderEffect } from '../core/model/ledger-columns.js';
 import { passesFilter } from '../core/model/message-types.js';
@@ -29,9 +31,9 @@ const LIMITS: FoldLimits = { horizon: 25_000, ...CARRY_LIMITS };
 
 export interface FoldRows {
   /** One row for each close, numbered by its `CloseSequence`. */
-  readonly orders: RecordBatch | undefined;
+  readonly orders: ScannedBatch | undefined;
   /** One row for each message, if the ledger was asked for. */
-  readonly ledger: RecordBatch | undefined;
+  readonly ledger: ScannedBatch | undefined;
 }
 
 const NO_BYTES = Buffer.alloc(0);
@@ -76,19 +78,17 @@ export class Fold {
     return this.orphanCount;
   }
 
-  /** If it throws, on a line that is not canonical, the fold is part of the way through the batch: discard it. */
-  apply({ term, lines, ends, sequences }: RecordBatch, wanted: { readonly ledger: boolean }): FoldRows {
+  /** Throws, before it has changed anything, at a line that is not canonical. */
+  apply(records: RecordBatch, wanted: { readonly ledger: boolean }): FoldRows {
     const { message, orderRows, ledgerRows } = this;
-    message.scanner.load(lines);
-    for (let index = 0, start = 0; index < ends.length; start = ends[index++]!) {
-      if (!message.read(start, ends[index]!)) continue;
+    const batch = scanned(records, TABLES.messages);
+    const { sequences } = batch;
+    for (let index = 0; index < sequences.length; index++) {
+      if (!message.read(batch, index)) continue;
       const sequence = sequences[index]!;
       const outcome = this.open() ?? this.follow();
       const { order, effect } = outcome;
-      if (effect === 'CLOSE' || effect === 'CLOSE_AGAIN') {
-        writeOrderRow(orderRows, order, message);
-        orderRows.endRow(sequence);
-      }
+      if (effect === 'CLOSE' || effect === 'CLOSE_AGAIN') writeOrderRow(orderRows, order, message.row);
 
       const day = dayOf(message.time);
       const isNoted = isNote(outcome, day);
@@ -96,22 +96,18 @@ export class Fold {
       if (wanted.ledger) {
         const mark = task && 'mark' in task ? task.mark : undefined;
         const carried = task && 'slice' in task ? this.orders.open.slice(task.slice, task.sliceCount) : NO_ORDERS;
-        ledgerRows.write(sequence, message, outcome, { isNote: isNoted || mark !== undefined, mark, carried });
+        ledgerRows.writeRow(message, outcome, { isNote: isNoted || mark !== undefined, mark, carried });
       }
       // An order that keeps reopening must not be turned into text and back each time.
       this.orders.limitMemory(effect === 'CLOSE' ? order : undefined);
     }
-    message.scanner.load(NO_BYTES);
-    return { orders: orderRows.take(term), ledger: ledgerRows.take(term) };
+    return { orders: orderRows.take(), ledger: ledgerRows.take() };
   }
 
-  /** The open orders as lines of `orders`, the oldest first. `Term` and all that a close supplies are null. */
+  /** The open orders as lines of `orders`, the oldest first. `Term` and all that a close supplies are absent. */
   openRows(): Buffer {
-    for (const order of this.orders.open.slice(0, 1)) {
-      writeOrderRow(this.orderRows, order);
-      this.orderRows.endRow(order.openSequence);
-    }
-    return this.orderRows.take(0)?.lines ?? NO_BYTES;
+    for (const order of this.orders.open.slice(0, 1)) writeOrderRow(this.orderRows, order);
+    return this.orderRows.take()?.lines ?? NO_BYTES;
   }
 
   snapshot(): Buffer {

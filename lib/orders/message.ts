@@ -1,6 +1,6 @@
-import { LineScanner } from '../core/kernel/line-scanner.js';
-import { MESSAGE, TABLES } from '../core/model/columns.js';
-import { isRequest, type MessageType, messageTypeAt } from '../core/model/message-types.js';
+import { RowCursor, type ScannedBatch } from '../core/kernel/scanned-batch.js';
+import { MESSAGE } from '../core/model/columns.js';
+import { isRequest, MESSAGE_TYPES, type MessageType } from '../core/model/message-types.js';
 
 /**
  * A value's JSON with one character a byte (Latin-1), or '' for null. Such strings are compact, cost no decoding and
@@ -15,7 +15,7 @@ const BACKSLASH = 0x5c;
 /** Ember's own spelling of an enum value has no lower-case letter and no escape. */
 const UNUSUAL_ENUM = /[a-z\\]/;
 
-/** These types can only name an order and supply its external id and destination, so the rest is not scanned. */
+/** These types can only name an order and supply its external id and destination. */
 const SHALLOW_TYPES: ReadonlySet<MessageType> = new Set([
   'OrderCancelRequest',
   'OrderStatusRequest',
@@ -46,30 +46,26 @@ export function enumSpelling(spelling: Spelling): Spelling {
 export const keyOf = (owner: Spelling, id: Spelling): string =>
   (plainSpelling(owner) || 'null') + (plainSpelling(id) || 'null');
 
-/** A cursor over canonical message lines. Every string that it gives is a copy, and keeps no batch alive. */
+const IS_SHALLOW = MESSAGE_TYPES.map((type) => SHALLOW_TYPES.has(type));
+const IS_REQUEST = MESSAGE_TYPES.map(isRequest);
+
+/** A cursor over messages. Every string that it gives is a copy, and keeps no batch alive. */
 export class Message {
-  readonly scanner = new LineScanner(TABLES.messages);
+  readonly row = new RowCursor();
   type: MessageType = 'OrderNewRequest';
   isRequest = false;
-  /** Whether only the fields up to `ExternalOrderId` were scanned. */
   isShallow = false;
   time: Spelling = '';
-  lineBytes = 0;
   private scratch = Buffer.allocUnsafeSlow(4096);
 
-  /** Moves to the line between two offsets of the scanner's buffer. Gives false if it is of no known type. */
-  read(start: number, end: number): boolean {
-    const { scanner } = this;
-    scanner.expectHead(start, MESSAGE.Type);
-    const type = messageTypeAt(scanner.bytes, scanner.starts[MESSAGE.Type]!, scanner.ends[MESSAGE.Type]!);
-    if (type === undefined) return false;
-    this.type = type;
-    this.isShallow = SHALLOW_TYPES.has(type);
-    if (this.isShallow) scanner.expectHead(start, MESSAGE.ExternalOrderId);
-    else scanner.expect(start);
-    this.isRequest = isRequest(type);
-    if (this.scratch.length < end - start) this.scratch = Buffer.allocUnsafeSlow(2 * (end - start));
-    this.lineBytes = end - start;
+  /** Gives false if the message is of no known type. */
+  read(batch: ScannedBatch, index: number): boolean {
+    const { typeIndex, rowBytes } = this.row.moveTo(batch, index);
+    if (typeIndex < 0) return false;
+    this.type = MESSAGE_TYPES[typeIndex]!;
+    this.isShallow = IS_SHALLOW[typeIndex]!;
+    this.isRequest = IS_REQUEST[typeIndex]!;
+    if (this.scratch.length < rowBytes) this.scratch = Buffer.allocUnsafeSlow(2 * rowBytes);
     this.time = this.spelling(MESSAGE.Timestamp);
     return true;
   }
@@ -79,8 +75,8 @@ export class Message {
   }
 
   spelling(field: number): Spelling {
-    const { scanner } = this;
-    return scanner.isNull(field) ? '' : scanner.bytes.toString('latin1', scanner.starts[field], scanner.ends[field]);
+    const { row } = this;
+    return row.isAbsent(field) ? '' : row.text.toString('latin1', row.start(field), row.end(field));
   }
 
   /** For strings that are compared. */
@@ -89,7 +85,7 @@ export class Message {
   }
 
   enumValue(field: number): Spelling {
-    return this.scanner.isNull(field) ? '' : enumSpelling(this.spelling(field));
+    return this.row.isAbsent(field) ? '' : enumSpelling(this.spelling(field));
   }
 
   /** An empty id is no id. */
@@ -100,23 +96,21 @@ export class Message {
 
   /** Whether a field's value may differ from its `enumValue`. It builds no string. */
   mayBeMisspelled(field: number): boolean {
-    const { bytes, starts, ends } = this.scanner;
-    if (this.scanner.isNull(field)) return false;
-    for (let at = starts[field]!, end = ends[field]!; at < end; at++) {
-      if (bytes[at]! >= LOWER_CASE_A || bytes[at] === BACKSLASH) return true;
+    const { row } = this;
+    const { text } = row;
+    for (let at = row.start(field), end = row.end(field); at < end; at++) {
+      if (text[at]! >= LOWER_CASE_A || text[at] === BACKSLASH) return true;
     }
     return false;
   }
 
   /** The spellings of several fields, with a tab after each. */
   spellings(fields: readonly number[]): string {
-    const { scanner, scratch } = this;
-    const { bytes, starts, ends } = scanner;
+    const { row, scratch } = this;
+    const { text } = row;
     let length = 0;
     for (const field of fields) {
-      if (!scanner.isNull(field)) {
-        for (let at = starts[field]!, end = ends[field]!; at < end; at++) scratch[length++] = bytes[at]!;
-      }
+      for (let at = row.start(field), end = row.end(field); at < end; at++) scratch[length++] = text[at]!;
       scratch[length++] = TAB;
     }
     return scratch.toString('latin1', 0, length);
@@ -124,14 +118,15 @@ export class Message {
 
   /** The `keyOf` the message's owner and an id field, or '' without an id. */
   key(idField: number): string {
-    const { scanner, scratch } = this;
-    if (scanner.isNull(idField)) return '';
-    const { bytes, starts, ends } = scanner;
+    const { row, scratch } = this;
+    if (row.isAbsent(idField)) return '';
+    const { text } = row;
     const ownerField = this.isRequest ? MESSAGE.SourceId : MESSAGE.DestinationId;
+    if (row.isAbsent(ownerField)) return keyOf('', this.spelling(idField));
     let length = 0;
     for (let part = 0, field = ownerField; part < 2; part++, field = idField) {
-      for (let at = starts[field]!, end = ends[field]!; at < end; at++) {
-        const byte = bytes[at]!;
+      for (let at = row.start(field), end = row.end(field); at < end; at++) {
+        const byte = text[at]!;
         if (byte === BACKSLASH) return keyOf(this.owner, this.spelling(idField));
         scratch[length++] = byte;
       }

@@ -1,5 +1,6 @@
+import type { RowCursor } from '../core/kernel/scanned-batch.js';
 import { MESSAGE, ORDER, ORDER_COLUMNS, type OrderField } from '../core/model/columns.js';
-import type { Message, Spelling } from './message.js';
+import type { Spelling } from './message.js';
 import type { Order } from './order.js';
 import type { RowBuffer } from './row-buffer.js';
 import { TERM_COLUMNS, termEdges } from './terms.js';
@@ -22,9 +23,9 @@ const SOURCES = Int8Array.from(
 
 const state: Spelling[] = ORDER_COLUMNS.map(() => '');
 
-/** Writes the values of a row of `orders`. An order that is still open has no closing message. */
-export function writeOrderRow(rows: RowBuffer, order: Order, closing?: Message): void {
-  rows.reserve(order.maxValueBytes + (closing?.lineBytes ?? 0));
+/** Writes a row of `orders`. An order that is still open has no closing message. */
+export function writeOrderRow(rows: RowBuffer, order: Order, closing?: RowCursor): void {
+  rows.reserveValues(order.maxValueBytes + (closing?.rowBytes ?? 0));
   state[ORDER.DestinationId] = order.destination;
   state[ORDER.ExternalOrderId] = order.externalId;
   state[ORDER.OrderStatus] = order.finalStatus;
@@ -36,6 +37,7 @@ export function writeOrderRow(rows: RowBuffer, order: Order, closing?: Message):
     const source = SOURCES[column]!;
     if (source === FROM_TERMS) rows.put(column, terms, edges[place]!, edges[++place]! - 1);
     else if (source === FROM_STATE) rows.put(column, state[column]!);
-    else if (closing) rows.copy(column, closing.scanner, source);
+    else if (closing) rows.copy(column, closing, source);
   }
+  rows.endRow(closing?.hour ?? 0);
 }

@@ -1,7 +1,7 @@
-import type { LineScanner } from '../core/kernel/line-scanner.js';
+import type { RowCursor } from '../core/kernel/scanned-batch.js';
 import { COMMA, QUOTE } from '../core/model/json-values.js';
-import type { LineBuffer } from './line-buffer.js';
 import type { Spelling } from './message.js';
+import type { RowBuffer } from './row-buffer.js';
 
 const BACKSLASH = 0x5c;
 
@@ -18,17 +18,17 @@ function wellFormed(spelling: Spelling): Spelling {
 export class PackedList {
   private nextPlace = 0;
 
-  constructor(private readonly out: LineBuffer) {}
+  constructor(private readonly out: RowBuffer) {}
 
   open(): void {
-    this.out.text('[');
+    this.out.write('[');
     this.nextPlace = 0;
   }
 
   put(place: number, value: Spelling, start = 0, end = value.length): void {
     if (start === end) return;
     const quotes = value.charCodeAt(start) === QUOTE ? 1 : 0;
-    const { bytes } = this.out;
+    const bytes = this.out.text;
     let at = this.openValue(place);
     const first = at;
     for (let index = start + quotes; index < end - quotes; index++) {
@@ -42,14 +42,14 @@ export class PackedList {
     this.closeValue(at);
   }
 
-  /** Gives false, and writes nothing, if the field of the scanned line is null. */
-  copy(place: number, scanner: LineScanner, field: number): boolean {
-    if (scanner.isNull(field)) return false;
-    const { bytes: line } = scanner;
-    const start = scanner.starts[field]!;
-    const end = scanner.ends[field]!;
+  /** Gives false, and writes nothing, if the row's field is absent. */
+  copy(place: number, row: RowCursor, field: number): boolean {
+    if (row.isAbsent(field)) return false;
+    const line = row.text;
+    const start = row.start(field);
+    const end = row.end(field);
     const quotes = line[start] === QUOTE ? 1 : 0;
-    const { bytes } = this.out;
+    const bytes = this.out.text;
     let at = this.openValue(place);
     const first = at;
     for (let index = start + quotes; index < end - quotes; index++) {
@@ -65,34 +65,34 @@ export class PackedList {
   }
 
   close(): void {
-    this.out.text(']');
+    this.out.write(']');
   }
 
   /** Gives the offset for the value's text. */
   private openValue(place: number): number {
     const { out } = this;
     for (; ; this.nextPlace++) {
-      if (this.nextPlace > 0) out.byte(COMMA);
+      if (this.nextPlace > 0) out.writeByte(COMMA);
       if (this.nextPlace === place) break;
-      out.text('null');
+      out.write('null');
     }
     this.nextPlace++;
-    out.byte(BACKSLASH);
-    out.byte(QUOTE);
+    out.writeByte(BACKSLASH);
+    out.writeByte(QUOTE);
     return out.length;
   }
 
   private closeValue(at: number): void {
     const { out } = this;
     out.length = at;
-    out.byte(BACKSLASH);
-    out.byte(QUOTE);
+    out.writeByte(BACKSLASH);
+    out.writeByte(QUOTE);
   }
 
   private putEscaped(at: number, spelling: Spelling): void {
     const { out } = this;
     out.length = at;
-    out.text(wellFormed(spelling).slice(1, -1).replace(/["\\]/g, '\\$&'));
+    out.write(wellFormed(spelling).slice(1, -1).replace(/["\\]/g, '\\$&'));
     this.closeValue(out.length);
   }
 }

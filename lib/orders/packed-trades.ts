@@ -23,10 +23,10 @@ function valueIfNeeded([quantity, price]: Fill): Spelling {
 }
 
 export function packFill(list: PackedList, report: Message, order: Order, isLeg: boolean): void {
-  const { scanner } = report;
+  const { row } = report;
   const { terms } = order;
   const edges = termEdges(terms);
-  const copy = (place: number, field: number): boolean => list.copy(place, scanner, field);
+  const copy = (place: number, field: number): boolean => list.copy(place, row, field);
   const inherit = (place: number, term: number): void => list.put(place, terms, edges[term]!, edges[term + 1]! - 1);
 
   copy(TRADE.OrderId, MESSAGE.OrderId);

@@ -1,76 +1,83 @@
-import type { LineScanner } from '../core/kernel/line-scanner.js';
-import type { TableSchema } from '../core/model/columns.js';
+import { BatchBuilder } from '../core/kernel/batch-builder.js';
+import { EDGES, HOUR, ROW_END, ROW_START, TYPE } from '../core/kernel/layout.js';
+import type { RowCursor } from '../core/kernel/scanned-batch.js';
 import { QUOTE } from '../core/model/json-values.js';
-import type { RecordBatch } from '../core/model/records.js';
-import { type Constant, constantOf, LineBuffer } from './line-buffer.js';
 import type { Spelling } from './message.js';
 
-/** Collects the canonical lines of one table. Give a row's values in the order of their columns; the others are null. */
-export class RowBuffer {
-  readonly out = new LineBuffer();
-  private readonly keys: string[];
-  /** For each pair of columns: the keys and nulls from the first up to the value of the second. Made on first use. */
-  private readonly gaps: (Constant | undefined)[];
-  private readonly emptyRowBytes: number;
-  private nextColumn = 0;
-  private sequences: number[] = [];
-  private ends: number[] = [];
+const TAB = 0x09;
+const ABSENT_LAST_VALUE = 'null';
+const LINE_END = '}\n';
 
-  constructor({ columns }: TableSchema) {
-    this.keys = [...columns.map(({ name }, index) => `${index === 0 ? '{' : ','}"${name}":`), '}\n'];
-    this.gaps = Array(this.keys.length ** 2).fill(undefined);
-    this.emptyRowBytes = this.keys.join('null').length + Float64Array.BYTES_PER_ELEMENT;
-  }
+/** Writes rows that need no scan. Give a row's values in the order of their columns; the others are absent. */
+export class RowBuffer extends BatchBuilder {
+  private readonly columnCount = this.schema.columns.length;
+  private nextColumn = 0;
+  private rowStart = 0;
 
   /** Makes room for the rest of a row whose values have at most so many bytes. */
-  reserve(valueBytes: number): void {
-    this.out.reserve(this.emptyRowBytes + valueBytes);
+  reserveValues(byteCount: number): void {
+    this.reserve(this.columnCount + ABSENT_LAST_VALUE.length + LINE_END.length + byteCount);
   }
 
-  /** The caller then writes the value to `out`. */
+  /** The caller then writes the value. */
   begin(column: number): void {
-    const { keys, nextColumn } = this;
-    const place = nextColumn * keys.length + column;
-    this.gaps[place] ??= constantOf(keys.slice(nextColumn, column + 1).join('null'));
-    this.out.constant(this.gaps[place]);
+    const { text, places, nextColumn } = this;
+    if (nextColumn === 0) this.rowStart = this.length;
+    const edges = this.rowCount * this.rowPlaces + EDGES;
+    let at = this.length;
+    for (let each = nextColumn; each <= column; each++) {
+      text[at++] = TAB;
+      places[edges + each] = at - this.rowStart;
+    }
+    this.length = at;
     this.nextColumn = column + 1;
   }
 
+  writeByte(byte: number): void {
+    this.text[this.length++] = byte;
+  }
+
+  write(spelling: Spelling, start = 0, end = spelling.length): void {
+    const { text } = this;
+    let at = this.length;
+    for (let index = start; index < end; index++) text[at++] = spelling.charCodeAt(index);
+    this.length = at;
+  }
+
   put(column: number, value: Spelling, start = 0, end = value.length): void {
-    if (start === end) return;
     this.begin(column);
-    this.out.text(value, start, end);
+    this.write(value, start, end);
   }
 
   /** For text that needs no escapes. */
-  quote(column: number, text: string, start = 0, end = text.length): void {
+  quote(column: number, text: string): void {
     this.begin(column);
-    this.out.byte(QUOTE);
-    this.out.text(text, start, end);
-    this.out.byte(QUOTE);
+    this.writeByte(QUOTE);
+    this.write(text);
+    this.writeByte(QUOTE);
   }
 
-  /** Gives false, and writes nothing, if the field of the scanned line is null. */
-  copy(column: number, scanner: LineScanner, field: number): boolean {
-    if (scanner.isNull(field)) return false;
+  copy(column: number, row: RowCursor, field: number): void {
     this.begin(column);
-    this.out.field(scanner, field);
-    return true;
+    const { text } = this;
+    const source = row.text;
+    let at = this.length;
+    for (let index = row.start(field), end = row.end(field); index < end; index++) text[at++] = source[index]!;
+    this.length = at;
   }
 
-  endRow(sequence: number): void {
-    this.begin(this.keys.length - 1);
+  endRow(hour: number, typeIndex = -1): void {
+    const { places, columnCount } = this;
+    if (this.nextColumn < columnCount) this.begin(columnCount - 1);
+    const at = this.rowCount++ * this.rowPlaces;
+    const valuesEnd = this.length - this.rowStart;
+    places[at + EDGES + columnCount] = valuesEnd + 1;
+    if (places[at + EDGES + columnCount - 1] === valuesEnd) this.write(ABSENT_LAST_VALUE);
+    this.write(LINE_END);
+    places[at + ROW_START] = this.rowStart;
+    places[at + ROW_END] = this.length;
+    places[at + HOUR] = hour;
+    places[at + TYPE] = typeIndex;
     this.nextColumn = 0;
-    this.sequences.push(sequence);
-    this.ends.push(this.out.length);
-  }
-
-  /** Gives the rows written since the last call, if there are any. */
-  take(term: number): RecordBatch | undefined {
-    const { sequences, ends } = this;
-    if (ends.length === 0) return undefined;
-    this.sequences = [];
-    this.ends = [];
-    return { term, lines: this.out.take(), sequences: Float64Array.from(sequences), ends: Uint32Array.from(ends) };
   }
 }

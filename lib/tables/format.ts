@@ -1,3 +1,5 @@
+import type { RecordBatch } from '../core/model/records.js';
+
 /**
  * A digest of rows that can be computed again from what a format gives back, even after another engine has rewritten
  * the files. Rows are added in sequence order; how they are split between calls makes no difference.
@@ -20,7 +22,7 @@ export interface EncodedFile {
 /** Builds one file. It keeps no more in memory than its format demands. */
 export interface RowEncoder<File extends EncodedFile = EncodedFile> {
   /** Takes whole canonical lines, in sequence order. Throws `MalformedLineError` for one that it cannot read. */
-  add(lines: Buffer): Promise<void>;
+  add(rows: Pick<RecordBatch, 'lines'>): Promise<void>;
   finish(): Promise<File>;
   /** Frees an encoder that will not be finished. */
   discard(): void;

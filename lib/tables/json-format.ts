@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createGunzip, createGzip, type Gzip, gunzipSync, gzipSync } from 'node:zlib';
 import { WarehouseError } from '../core/errors.js';
 import { NEWLINE } from '../core/model/json-values.js';
+import type { RecordBatch } from '../core/model/records.js';
 import { THREAD_WORTHY_BYTES } from '../core/runtime/compression.js';
 import type { EncodedFile, FileFormat, RowDigest, RowEncoder } from './format.js';
 
@@ -24,7 +25,7 @@ class JsonEncoder implements RowEncoder {
   private waitingBytes = 0;
   private gzip: Gzip | undefined;
 
-  async add(lines: Buffer): Promise<void> {
+  async add({ lines }: Pick<RecordBatch, 'lines'>): Promise<void> {
     this.digest.add(lines);
     this.waitingBytes += lines.length;
     if (this.waitingBytes < THREAD_WORTHY_BYTES) {

@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError } from 'commander';
 import { assertCompressor } from '../../core/loader-compression.js';
 import { COMPRESSIONS } from '../../core/settings.js';
@@ -38,21 +37,17 @@ async function run(sources: string[], options: Options): Promise<void> {
   for (const settings of chosen) assertCompressor(settings);
   await atStart(options, () => finishEarlierCommand(warehouse));
   const { DIRECT_TIMING, runLocally } = await import('../local/run-locally.js');
-  const { ParquetThread } = await import('../local/parquet-thread.js');
-  const thread = availableParallelism() > 1 ? new ParquetThread() : undefined;
   const loaders: LoaderTable[] = [];
   try {
     for (const settings of chosen) {
       loaders.push({
         settings,
-        table: await atStart(options, () => warehouse.openTable(settings, thread?.createBuilder)),
+        table: await atStart(options, () => warehouse.openTable(settings)),
       });
     }
     if (!options.format && !options.table && !options.isUnitOnly) {
       const { openOtherLoaders } = await import('../local/other-loaders.js');
-      loaders.push(
-        ...(await atStart(options, () => openOtherLoaders(warehouse, chosen, terminalLog, thread?.createBuilder))),
-      );
+      loaders.push(...(await atStart(options, () => openOtherLoaders(warehouse, chosen, terminalLog))));
       for (const { settings } of loaders) assertCompressor(settings);
     }
     await feedJournal(
@@ -64,7 +59,6 @@ async function run(sources: string[], options: Options): Promise<void> {
       describeLoaders,
     );
   } finally {
-    await thread?.close();
     for (const { table } of loaders) await table.close();
   }
   const idle = (await warehouse.loaders())

@@ -4,7 +4,6 @@ import type { LoaderSettings } from '../../core/settings.js';
 import type { LoaderTable } from '../../pipeline/loader/context.js';
 import { firstObjectOf, listCheckpoints } from '../../pipeline/loader/registry.js';
 import type { Checkpoint } from '../../pipeline/state/checkpoint.js';
-import type { CreateBuilder } from '../../tables/parquet/write/file-builder.js';
 import type { Table } from '../../tables/table.js';
 import { absoluteLocation } from '../warehouse/locations.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
@@ -29,7 +28,6 @@ export async function openOtherLoaders(
   warehouse: Warehouse,
   chosen: readonly LoaderSettings[],
   log: Log,
-  createBuilder?: CreateBuilder,
 ): Promise<LoaderTable[]> {
   const opened: LoaderTable[] = [];
   for (const checkpoint of await listCheckpoints(warehouse.state)) {
@@ -37,7 +35,7 @@ export async function openOtherLoaders(
     if (awaitsAdoption || chosen.some(({ id }) => id === settings.id)) continue;
     let table: Table | undefined;
     try {
-      table = await warehouse.openTable(settings, createBuilder);
+      table = await warehouse.openTable(settings);
       await assertReached(table, checkpoint, warehouse.location);
       opened.push({ settings, table });
     } catch (error) {

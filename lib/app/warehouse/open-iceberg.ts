@@ -80,7 +80,7 @@ async function openLocalCatalog(
 /** It writes nothing. `settings.location` is absolute, and the secrets are resolved. */
 export async function openIcebergTable(
   settings: LoaderSettings,
-  { clock, random, log, createBuilder }: Omit<TableContext, 'warehouseLocation'>,
+  { clock, random, log }: Omit<TableContext, 'warehouseLocation'>,
 ): Promise<TransactionalTable> {
   const iceberg = settings.iceberg!;
   const { properties } = iceberg;
@@ -93,7 +93,7 @@ export async function openIcebergTable(
       ? await openRestCatalog(iceberg, iceberg.catalog, { access: settings.s3, clock })
       : await openLocalCatalog(settings, iceberg, { clock, random });
   return new IcebergTable({
-    ...{ catalog, io, clock, random, log, createBuilder },
+    ...{ catalog, io, clock, random, log },
     schema: TABLES[settings.table],
     compression: settings.compression,
     storageClass: settings.storageClass ?? properties['s3.write.storage-class'],

@@ -11,13 +11,10 @@ import { absoluteLocation } from './locations.js';
 import { openStore } from './open-store.js';
 import type { TableContext } from './table-context.js';
 
-async function plainFormat(
-  { format, table, compression }: LoaderSettings,
-  { createBuilder }: TableContext,
-): Promise<FileFormat> {
+async function plainFormat({ format, table, compression }: LoaderSettings): Promise<FileFormat> {
   if (format === 'json') return jsonFormat;
   const { parquetFormat } = await import('../../tables/parquet/parquet-format.js');
-  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } }, createBuilder);
+  return parquetFormat({ schema: TABLES[table], compression, flavour: { kind: 'plain' } });
 }
 
 /** Opens a loader's table, and creates nothing. */
@@ -36,7 +33,7 @@ export async function openTable(configured: LoaderSettings, context: TableContex
       ? await openStore(location, settings.s3)
       : subStore(await openStore(context.warehouseLocation, settings.s3), settings.location);
   const { storageClass } = settings;
-  return new ObjectTable(store, await plainFormat(settings, context), {
+  return new ObjectTable(store, await plainFormat(settings), {
     storageClass,
     partitions: context.partitions,
     clock: context.clock,

@@ -1,6 +1,5 @@
 import type { Clock, Random } from '../../core/runtime/clock.js';
 import type { Log } from '../../core/runtime/log.js';
-import type { CreateBuilder } from '../../tables/parquet/write/file-builder.js';
 import type { PartitionCatalog } from '../../tables/plain-table.js';
 
 export interface TableContext {
@@ -10,5 +9,4 @@ export interface TableContext {
   readonly random: Random;
   readonly log: Log;
   readonly partitions?: PartitionCatalog;
-  readonly createBuilder?: CreateBuilder;
 }

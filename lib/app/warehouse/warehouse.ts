@@ -5,7 +5,6 @@ import type { Log } from '../../core/runtime/log.js';
 import type { LoaderSettings, UnitSettings } from '../../core/settings.js';
 import type { Store } from '../../core/store/store.js';
 import { listCheckpoints } from '../../pipeline/loader/registry.js';
-import type { CreateBuilder } from '../../tables/parquet/write/file-builder.js';
 import type { PartitionCatalog } from '../../tables/plain-table.js';
 import type { Table } from '../../tables/table.js';
 import { resolveAccessSecrets } from '../config/secrets.js';
@@ -81,7 +80,7 @@ export class Warehouse {
     return pointToState(this.root, this.state);
   }
 
-  async openTable(settings: LoaderSettings, createBuilder?: CreateBuilder): Promise<Table> {
+  async openTable(settings: LoaderSettings): Promise<Table> {
     const { location: warehouseLocation, log, stack } = this;
     const inRegion = stack ? { ...settings, s3: { region: stack.region, ...settings.s3 } } : settings;
     const partitions = await this.partitionCatalog(settings);
@@ -91,7 +90,6 @@ export class Warehouse {
       random: Math.random,
       log,
       partitions,
-      createBuilder,
     });
   }
 

@@ -3,24 +3,53 @@
  * as fast as our best JavaScript. The kernel keeps nothing between calls, and never waits, so all callers share it.
  */
 
-import { ABSENT_INT, type ColumnType, TABLE_NAMES, TABLES, type TableName } from '../model/columns.js';
+import {
+  ABSENT_INT,
+  type ColumnType,
+  TABLE_NAMES,
+  TABLES,
+  type TableName,
+  type TableSchema,
+} from '../model/columns.js';
 import { NEWLINE } from '../model/json-values.js';
 import * as layout from './layout.js';
 import { startKernel } from './start-kernel.js';
 
-type Scan = (start: number, columns: number, count: number, shift: number, limit: number) => number;
-type Transform = (limit: number, columns: number, count: number, output: number, setting?: number) => number;
+/** Rows without their keys. `text` has abbreviated lines, as frames hold them, and `places` has numbers for each row. */
+export interface Rows {
+  readonly schema: TableSchema;
+  readonly text: Buffer;
+  /** As `layout.ts` lists them. */
+  readonly places: Int32Array;
+}
 
-interface Exports extends Record<'scanFields' | 'scanThrough' | 'scanLine', Scan> {
-  readonly abbreviate: Transform;
-  readonly spellOut: Transform;
-  readonly packRows: Transform;
-  readonly rounded: { value: number };
-  readonly clamped: { value: number };
+type Scan = (start: number, columns: number, count: number, shift: number, limit: number) => number;
+/** Turns the rows at `PLACES`, whose offsets count from `origin`, into something else. Gives the end of that. */
+type RowStep = (
+  rows: number,
+  origin: number,
+  columns: number,
+  count: number,
+  output: number,
+  setting: number,
+) => number;
+
+type Numbering = [values: number, count: number, width: number, ids: number, starts: number];
+type Variables = Record<'rowCount' | 'rounded' | 'clamped' | 'least' | 'greatest', { value: number }>;
+
+interface Exports extends Record<'scanFields' | 'scanThrough' | 'scanLine', Scan>, Variables {
+  scanRows(limit: number, columns: number, count: number, output: number, timeColumn: number, crlf: number): number;
+  spellOut(limit: number, columns: number, count: number, output: number): number;
+  readonly packRows: RowStep;
+  surveyRows(start: number, end: number, timeTag: number, rowStarts: number, times: number): number;
+  scatterRows(rowStarts: number, rows: number, present: number, valuesPresent: number): void;
+  buildDictionary(...args: [...Numbering, dictionary: number, buckets: number, bits: number]): number;
+  numberValues(...args: Numbering): void;
+  findExtremes(ids: number, count: number, starts: number, kind: number, isCompared: number): void;
   readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): void };
 }
 
-const KINDS: Record<ColumnType, number> = {
+export const KINDS: Record<ColumnType, number> = {
   string: layout.KIND_STRING,
   decimal: layout.KIND_DECIMAL,
   timestamp: layout.KIND_TIMESTAMP,
@@ -49,11 +78,13 @@ export const columnsOf = (table: TableName): number =>
 
 class Workspace {
   bytes: Buffer = Buffer.alloc(0);
+  words: Int32Array = new Int32Array(0);
   /** `STARTS`, then `ENDS`. */
-  places: Int32Array = new Int32Array(0);
+  linePlaces: Int32Array = new Int32Array(0);
   /** The number that came with the input, by which a caller can tell that it is still there. */
   ticket = 0;
-  private output = 0;
+  /** Where the kernel writes. It moves when the input outgrows its room. */
+  output = 0;
 
   constructor() {
     this.grow(FIRST_CAPACITY_BYTES);
@@ -70,32 +101,37 @@ class Workspace {
     return limit;
   }
 
-  /**
-   * Runs `step` over a table's lines, some at a time. `take` gets the output, which is valid only during that call.
-   * Gives the offset at which `step` failed, if it did.
-   */
-  transform(
-    lines: Buffer,
-    { step, table, setting }: { step: Transform; table: TableName; setting?: number },
-    take: (output: Buffer) => void,
-  ): number | undefined {
-    for (let start = 0, end = 0; start < lines.length; start = end) {
-      end = lines.indexOf(NEWLINE, start + BLOCK_BYTES) + 1 || lines.length;
-      const limit = this.fill(lines, start, end);
-      const outputEnd = step(limit, columnsOf(table), TABLES[table].columns.length, this.output, setting);
-      if (outputEnd < 0) return start - outputEnd - layout.INPUT;
-      take(this.bytes.subarray(this.output, outputEnd));
+  /** Runs `step` over the rows, some at a time. `take` gets the output, which is valid only during that call. */
+  transform({ schema, text, places }: Rows, step: RowStep, setting: number, take: (output: Buffer) => void): void {
+    const rowPlaces = layout.EDGES + schema.columns.length + 1;
+    for (let first = 0, next = 0; first < places.length; first = next) {
+      const start = places[first + layout.ROW_START]!;
+      const limit = Math.min(places.length, first + layout.MAX_ROWS * rowPlaces);
+      do next += rowPlaces;
+      while (next < limit && places[next + layout.ROW_START]! < start + BLOCK_BYTES);
+      this.fill(text, start, places[next - rowPlaces + layout.ROW_END]!);
+      this.words.set(places.subarray(first, next), layout.PLACES / 4);
+      const [rows, origin] = [(next - first) / rowPlaces, layout.INPUT - start];
+      const end = step(rows, origin, columnsOf(schema.name), schema.columns.length, this.output, setting);
+      take(this.bytes.subarray(this.output, end));
     }
-    return undefined;
+  }
+
+  /** For a caller that lays out the memory from `INPUT` up to `end` itself. Views that were made before may die. */
+  claim(end: number): void {
+    const { memory } = kernel;
+    const missingBytes = end + layout.PADDING_BYTES - memory.buffer.byteLength;
+    this.ticket++;
+    if (missingBytes <= 0 && this.bytes.length > 0) return;
+    if (missingBytes > 0) memory.grow(Math.ceil(missingBytes / PAGE_BYTES));
+    this.bytes = Buffer.from(memory.buffer);
+    this.words = new Int32Array(memory.buffer);
+    this.linePlaces = new Int32Array(memory.buffer, layout.STARTS, 2 * layout.MAX_COLUMNS);
   }
 
   private grow(inputBytes: number): void {
-    const { memory } = kernel;
     this.output = layout.INPUT + Math.ceil(inputBytes / PAGE_BYTES) * PAGE_BYTES;
-    const missingBytes = this.output + outputBytesFor(inputBytes) - memory.buffer.byteLength;
-    if (missingBytes > 0) memory.grow(Math.ceil(missingBytes / PAGE_BYTES));
-    this.bytes = Buffer.from(memory.buffer);
-    this.places = new Int32Array(memory.buffer, layout.STARTS, 2 * layout.MAX_COLUMNS);
+    this.claim(this.output + outputBytesFor(inputBytes));
   }
 
   private describe(table: TableName): void {
@@ -115,3 +151,18 @@ class Workspace {
 }
 
 export const workspace = new Workspace();
+
+/** Gives the canonical lines, or nothing if the text is not abbreviated lines of at most `maxBytes` in all. */
+export function spellOut(abbreviated: Buffer, { name, columns }: TableSchema, maxBytes: number): Buffer | undefined {
+  const lines = Buffer.allocUnsafe(maxBytes);
+  let length = 0;
+  for (let start = 0, end = 0; start < abbreviated.length; start = end) {
+    end = abbreviated.indexOf(NEWLINE, start + BLOCK_BYTES / 2) + 1 || abbreviated.length;
+    const limit = workspace.fill(abbreviated, start, end);
+    const { bytes, output } = workspace;
+    const outputEnd = kernel.spellOut(limit, columnsOf(name), columns.length, output);
+    if (outputEnd < 0 || length + outputEnd - output > maxBytes) return undefined;
+    length += bytes.copy(lines, length, output, outputEnd);
+  }
+  return lines.subarray(0, length);
+}

@@ -5,7 +5,7 @@ import { BLOCK_BYTES, columnsOf, kernel, workspace } from './kernel.js';
 import { INPUT, MAX_COLUMNS, PADDING_BYTES } from './layout.js';
 
 /** A usual line. A caller may want no more, or take turns with other scanners. */
-const FIRST_WINDOW_BYTES = 2048;
+export const FIRST_WINDOW_BYTES = 2048;
 
 const { scanFields, scanThrough, scanLine } = kernel;
 
@@ -100,7 +100,7 @@ export class LineScanner {
       // Near the window's end, the kernel may have seen padding where the line goes on.
       if (reached + PADDING_BYTES <= windowEnd || windowEnd === this.bytes.length) {
         if (result < 0) return NO_MATCH;
-        this.places.set(workspace.places);
+        this.places.set(workspace.linePlaces);
         return reached;
       }
       const doubled = 2 * (windowEnd - windowStart);

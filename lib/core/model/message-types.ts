@@ -39,21 +39,20 @@ export function isRequest(type: MessageType): boolean {
   return !KEPT_BY.EVENTS.has(type);
 }
 
-const SPELLINGS_BY_LENGTH: { type: MessageType; quoted: Buffer }[][] = [];
-for (const type of MESSAGE_TYPES) {
-  const quoted = Buffer.from(`"${type}"`);
-  SPELLINGS_BY_LENGTH[quoted.length] = [...(SPELLINGS_BY_LENGTH[quoted.length] ?? []), { type, quoted }];
-}
+const SPELLINGS = MESSAGE_TYPES.map((type) => Buffer.from(`"${type}"`));
 
-/** The type that a quoted JSON value names, found without building a string. */
-export function messageTypeAt(bytes: Buffer, start: number, end: number): MessageType | undefined {
+/** The place in `MESSAGE_TYPES` of the type that a quoted JSON value names, or -1. It builds no string. */
+export function typeIndexAt(bytes: Buffer, start: number, end: number): number {
   const length = end - start;
-  const candidates = SPELLINGS_BY_LENGTH[length];
-  if (candidates === undefined) return undefined;
-  for (const { type, quoted } of candidates) {
+  for (let index = 0; index < SPELLINGS.length; index++) {
+    const quoted = SPELLINGS[index]!;
+    if (quoted.length !== length) continue;
     let matched = 0;
     while (matched < length && bytes[start + matched] === quoted[matched]) matched++;
-    if (matched === length) return type;
+    if (matched === length) return index;
   }
-  return undefined;
+  return -1;
 }
+
+export const messageTypeAt = (bytes: Buffer, start: number, end: number): MessageType | undefined =>
+  MESSAGE_TYPES[typeIndexAt(bytes, start, end)];

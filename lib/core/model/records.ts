@@ -1,14 +1,13 @@
+import { sharedBuilder } from '../kernel/batch-builder.js';
+import { type Lines, ScannedBatch, sliceLines } from '../kernel/scanned-batch.js';
+
 /** The longest canonical line. One such line always fits a frame, however badly it compresses. */
 export const MAX_LINE_BYTES = 512 * 1024;
 
 /** Canonical message lines of one term, with rising sequence numbers. Never empty. */
-export interface RecordBatch {
+export interface RecordBatch extends Lines {
   readonly term: number;
-  /** Exactly the lines, each with its newline. Nobody changes these bytes later. */
-  readonly lines: Buffer;
   readonly sequences: Float64Array;
-  /** The offset after each line. */
-  readonly ends: Uint32Array;
 }
 
 /** A line of the journal that cannot be used. */
@@ -49,18 +48,16 @@ export function recordsBetween(batch: RecordBatch, after: number, last: number):
   const to = countThrough(batch, last);
   if (from >= to) return undefined;
   if (from === 0 && to === batch.sequences.length) return batch;
-  const start = lineStart(batch, from);
-  return {
-    term: batch.term,
-    lines: batch.lines.subarray(start, batch.ends[to - 1]),
-    sequences: batch.sequences.subarray(from, to),
-    ends: batch.ends.subarray(from, to).map((end) => end - start),
-  };
+  if (batch instanceof ScannedBatch) return batch.slice(from, to);
+  return { term: batch.term, sequences: batch.sequences.subarray(from, to), ...sliceLines(batch, from, to) };
 }
 
 /** Joins batches of one term that follow one another. */
 export function joinBatches(batches: readonly RecordBatch[]): RecordBatch {
   if (batches.length === 1) return batches[0]!;
+  if (batches.every((batch) => batch instanceof ScannedBatch)) {
+    return batches.reduce((builder, batch) => builder.add(batch), sharedBuilder(batches[0]!.schema)).take()!;
+  }
   const count = batches.reduce((sum, batch) => sum + batch.sequences.length, 0);
   const sequences = new Float64Array(count);
   const ends = new Uint32Array(count);

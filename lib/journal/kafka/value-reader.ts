@@ -52,15 +52,27 @@ export class ValueReader {
       lines[end - 1] = NEWLINE;
     }
     const isText = isUtf8(lines);
-    end = 0;
-    for (const each of values) {
-      const start = end;
-      end += lineLength(each);
-      place.line = each.offset;
-      intake.bytesWithoutMessage += end - start;
-      const isOneLine = isText && lines[start] === OPEN_BRACE && lines.indexOf(NEWLINE, start) === end - 1;
-      if (isOneLine && intake.collector.addCanonical(lines, start, end, place.line) !== NO_MATCH) intake.sawRecord();
-      else this.addOther(each.value);
+    const isOneLine = (start: number, each: Value) =>
+      isText && lines.indexOf(NEWLINE, start) === start + lineLength(each) - 1;
+    // A run is values that are one line each, with no offset left out.
+    const run = { to: 0, end: 0 };
+    for (let index = 0, start = 0; index < values.length; ) {
+      place.line = values[index]!.offset;
+      if (run.to <= index) Object.assign(run, { to: index, end: start });
+      while (values[run.to]?.offset === place.line + run.to - index && isOneLine(run.end, values[run.to]!)) {
+        run.end += lineLength(values[run.to++]!);
+      }
+      const canonical = intake.collector.addCanonical(lines, start, run.end, place.line);
+      if (canonical.lines > 0) {
+        intake.sawRecord();
+        index += canonical.lines;
+        start = canonical.end;
+      } else {
+        const other = values[index++]!;
+        start += lineLength(other);
+        intake.bytesWithoutMessage += lineLength(other);
+        this.addOther(other.value);
+      }
     }
   }
 

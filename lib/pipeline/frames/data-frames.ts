@@ -1,9 +1,10 @@
 import { hashLine } from '../../core/anchor.js';
-import { LineScanner } from '../../core/kernel/line-scanner.js';
-import { MESSAGE, TABLES } from '../../core/model/columns.js';
-import { NO_MATCH } from '../../core/model/json-values.js';
+import { MalformedLineError } from '../../core/errors.js';
+import { scanned } from '../../core/kernel/batch-builder.js';
+import { spellOut } from '../../core/kernel/kernel.js';
+import { RowCursor, type ScannedBatch } from '../../core/kernel/scanned-batch.js';
+import { TABLES } from '../../core/model/columns.js';
 import { lastSequence, lineAt, type RecordBatch, recordsBetween } from '../../core/model/records.js';
-import { Abbreviation, spellOut } from './abbreviation.js';
 import { buildFrame, DamagedFrameError, type Frame, MAX_EXPANDED_BYTES, MAX_FRAME_BYTES } from './frame.js';
 import { compressPayload, expandPayload } from './payload.js';
 
@@ -12,15 +13,13 @@ export type RecordsKind = 'data' | 'check';
 
 type DataHeader = Pick<Frame, 'term' | 'after' | 'last' | 'count' | 'expandedBytes'>;
 
-const scanner = new LineScanner(TABLES.messages);
-
 /** States that its batches, which follow one another, are all their term's records from `after` to their own last. */
 export class DataFrameDraft implements DataHeader {
   last: number;
   count = 0;
   expandedBytes = 0;
-  /** Only the abbreviation is kept, so that a large frame takes little memory. */
-  private readonly abbreviation = new Abbreviation();
+  /** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
+  private readonly abbreviated: Buffer[] = [];
   private lastLine: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -35,17 +34,14 @@ export class DataFrameDraft implements DataHeader {
     this.last = lastSequence(batch);
     this.count += batch.sequences.length;
     this.expandedBytes += batch.lines.length;
-    this.abbreviation.add(batch.lines);
+    this.abbreviated.push(scanned(batch, TABLES.messages).abbreviated);
     this.lastLine = Buffer.from(lineAt(batch, batch.sequences.length - 1));
     return this;
   }
 
   /** Gives as many frames as it takes. */
-  finish(): Promise<Frame[]> {
-    return this.abbreviation.lend((content) => this.pack(content));
-  }
-
-  private async pack(content: Buffer): Promise<Frame[]> {
+  async finish(): Promise<Frame[]> {
+    const content = Buffer.concat(this.abbreviated.splice(0));
     const { kind, term, after, last, count, expandedBytes } = this;
     if (expandedBytes <= MAX_EXPANDED_BYTES) {
       const header = { term, after, last, count, expandedBytes, lastHash: hashLine(this.lastLine) };
@@ -70,24 +66,30 @@ export async function unpackRecords(frame: Frame): Promise<RecordBatch> {
   return recordsOf(await expandPayload(frame), frame);
 }
 
+function scanRecords(lines: Buffer): ScannedBatch {
+  try {
+    return scanned({ lines }, TABLES.messages);
+  } catch (cause) {
+    if (!(cause instanceof MalformedLineError)) throw cause;
+    throw new DamagedFrameError('one of its records is not a canonical line', { cause });
+  }
+}
+
 function recordsOf(abbreviated: Buffer, { term, after, last, count, expandedBytes }: DataHeader): RecordBatch {
-  const lines = spellOut(abbreviated, expandedBytes);
-  const sequences = new Float64Array(count);
-  const ends = new Uint32Array(count);
-  scanner.load(lines);
-  let offset = 0;
-  let previous = after;
-  for (let index = 0; index < count; index++) {
-    offset = scanner.scanThrough(offset, MESSAGE.Sequence);
-    if (offset === NO_MATCH) throw new DamagedFrameError(`its record ${index + 1} is not a canonical line`);
-    const sequence = scanner.long(MESSAGE.Sequence);
-    if (sequence <= previous || scanner.long(MESSAGE.Term) !== term) {
+  const lines = spellOut(abbreviated, TABLES.messages, expandedBytes);
+  if (!lines?.length || lines.length < expandedBytes) {
+    throw new DamagedFrameError('its payload is not abbreviated lines of the declared size');
+  }
+  const batch = scanRecords(lines);
+  const { sequences } = batch;
+  const row = new RowCursor();
+  for (let index = 0; index < sequences.length; index++) {
+    if (sequences[index]! <= (index > 0 ? sequences[index - 1]! : after) || row.moveTo(batch, index).term !== term) {
       throw new DamagedFrameError(`its record ${index + 1} is out of place`);
     }
-    sequences[index] = sequence;
-    ends[index] = offset;
-    previous = sequence;
   }
-  if (offset !== lines.length || previous !== last) throw new DamagedFrameError('it does not end as declared');
-  return { term, lines, sequences, ends };
+  if (sequences.length !== count || lastSequence(batch) !== last) {
+    throw new DamagedFrameError('it does not end as declared');
+  }
+  return batch;
 }

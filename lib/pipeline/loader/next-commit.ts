@@ -26,6 +26,17 @@ export const TRANSACTION_JOURNAL_FACTOR = 8;
 /** For a commit whose end a plan has fixed. */
 export const NO_LIMITS: CommitLimits = { rows: Infinity, files: Infinity, journalBytes: Infinity, stretches: Infinity };
 
+/** The loaders of a process are given the same batches, and most ask the same of them. */
+const checksums = new WeakMap<RecordBatch, Map<string, number>>();
+
+function checksumThrough(records: RecordBatch, count: number, before: number): number {
+  const known = checksums.get(records) ?? new Map<string, number>();
+  const question = `${count} ${before}`;
+  const checksum = known.get(question) ?? crc32(records.lines.subarray(0, records.ends[count - 1]), before);
+  checksums.set(records, known.set(question, checksum));
+  return checksum;
+}
+
 /** The next commit of one term, built in memory as records arrive. It is only a cache of the log. */
 export class NextCommit {
   last: number;
@@ -69,7 +80,7 @@ export class NextCommit {
   async add({ last, records, stagedAtMs }: Stretch, rows: RecordBatch | undefined): Promise<void> {
     const room = this.limits.rows - this.rows;
     const taken = rows ? await this.groups.add(rows, room, this.limits.files) : 0;
-    this.last = rows && (taken < rows.ends.length || taken === room) ? rows.sequences[taken - 1]! : last;
+    this.last = rows && (taken < rows.sequences.length || taken === room) ? rows.sequences[taken - 1]! : last;
     this.rows += taken;
     this.stretches++;
     this.sinceMs = Math.min(this.sinceMs, stagedAtMs);
@@ -81,8 +92,7 @@ export class NextCommit {
     this.records += count;
     this.journalBytes += records.ends[count - 1]!;
     this.firstRecord ??= anchorAt(records, 0);
-    if (this.checksum !== undefined)
-      this.checksum = crc32(records.lines.subarray(0, records.ends[count - 1]), this.checksum);
+    if (this.checksum !== undefined) this.checksum = checksumThrough(records, count, this.checksum);
     this.timeBeforeLast = count > 1 ? timeAt(records, count - 2) : this.lastRecord && timeAt(this.lastRecord, 0);
     this.lastRecord = pickRows(records, [count - 1]);
   }

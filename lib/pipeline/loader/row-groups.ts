@@ -1,11 +1,13 @@
-import { LineScanner } from '../../core/kernel/line-scanner.js';
+import { scanned } from '../../core/kernel/batch-builder.js';
+import { RowCursor, type ScannedBatch } from '../../core/kernel/scanned-batch.js';
 import type { TableSchema } from '../../core/model/columns.js';
 import type { RecordBatch } from '../../core/model/records.js';
-import { lineStart } from '../../core/model/records.js';
 import { awaitedLater } from '../../core/runtime/promises.js';
 import type { RowEncoder } from '../../tables/format.js';
 import type { Commit, RowGroup, Table } from '../../tables/table.js';
 import { PARTITION_LENGTH } from '../../tables/table.js';
+
+const HOURS_IN = { hour: 1, day: 24 };
 
 interface OpenGroup {
   group: RowGroup;
@@ -17,23 +19,21 @@ export class RowGroups {
   private readonly open = new Map<string, OpenGroup>();
   private readonly closed: Promise<Commit['files'][number]>[] = [];
   private rowsInBatch = 0;
-  private readonly scanner: LineScanner;
 
   constructor(
     private readonly schema: TableSchema,
     private readonly table: Table,
     readonly batchRows = Infinity,
-  ) {
-    this.scanner = new LineScanner(schema);
-  }
+  ) {}
 
   get size(): number {
     return this.open.size + this.closed.length;
   }
 
   /** Takes rows from the batch's start until a limit is reached, and gives how many. */
-  async add(batch: RecordBatch, maxRows: number, maxFiles: number): Promise<number> {
-    const limit = Math.min(batch.ends.length, maxRows);
+  async add(rows: RecordBatch, maxRows: number, maxFiles: number): Promise<number> {
+    const batch = scanned(rows, this.schema);
+    const limit = Math.min(batch.sequences.length, maxRows);
     let taken = 0;
     while (taken < limit && this.size < maxFiles) {
       const run = this.runFrom(batch, taken, Math.min(limit, taken + this.batchRows - this.rowsInBatch));
@@ -42,7 +42,7 @@ export class RowGroups {
       const before = open?.group ?? { rows: 0, firstSequence: run.firstSequence };
       const group = { ...run, rows: before.rows + run.rows, firstSequence: before.firstSequence };
       this.open.set(run.partition, { group, encoder });
-      await encoder.add(batch.lines.subarray(lineStart(batch, taken), batch.ends[taken + run.rows - 1]));
+      await encoder.add(batch.slice(taken, taken + run.rows));
       taken += run.rows;
       this.rowsInBatch += run.rows;
       if (this.rowsInBatch === this.batchRows) await this.endBatch();
@@ -71,26 +71,20 @@ export class RowGroups {
   }
 
   /** The rows from `first`, and before `limit`, that share a partition. */
-  private runFrom(batch: RecordBatch, first: number, limit: number): RowGroup {
-    const { lines, sequences } = batch;
-    const { timeColumn } = this.schema;
-    const length = PARTITION_LENGTH[this.table.partitionedBy];
-    const scanner = this.scanner.load(lines);
-    const timeAt = (index: number): number => {
-      scanner.expectHead(lineStart(batch, index), timeColumn);
-      return scanner.starts[timeColumn]! + 1;
-    };
-    const firstTime = timeAt(first);
+  private runFrom(batch: ScannedBatch, first: number, limit: number): RowGroup {
+    const { partitionedBy } = this.table;
+    const row = new RowCursor();
+    const partitionAt = (index: number) => Math.floor(row.moveTo(batch, index).hour / HOURS_IN[partitionedBy]);
+    const partition = partitionAt(first);
     let end = first + 1;
-    for (; end < limit; end++) {
-      const time = timeAt(end);
-      let same = 0;
-      while (same < length && lines[time + same] === lines[firstTime + same]) same++;
-      if (same < length) break;
-    }
-    timeAt(end - 1);
-    const lastTime = scanner.text(timeColumn)!;
-    const [firstSequence, lastSequence] = [sequences[first]!, sequences[end - 1]!];
-    return { partition: lastTime.slice(0, length), rows: end - first, firstSequence, lastSequence, lastTime };
+    while (end < limit && partitionAt(end) === partition) end++;
+    const lastTime = row.moveTo(batch, end - 1).string(this.schema.timeColumn);
+    return {
+      partition: lastTime.slice(0, PARTITION_LENGTH[partitionedBy]),
+      rows: end - first,
+      firstSequence: batch.sequences[first]!,
+      lastSequence: batch.sequences[end - 1]!,
+      lastTime,
+    };
   }
 }

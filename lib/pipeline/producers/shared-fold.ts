@@ -2,10 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TableName } from '../../core/model/columns.js';
 import { contains, type Range, rangesWithin } from '../../core/model/ranges.js';
 import { type Clock, hasElapsed } from '../../core/runtime/clock.js';
-import type { Fold } from '../../orders/fold.js';
+import type { Fold, FoldRows } from '../../orders/fold.js';
 import type { TermFacts } from '../state/checkpoint.js';
 import type { Stretch } from './row-producer.js';
-import type { RowsByTable } from './table-rows.js';
 
 /** A fold keeps `spare` bytes of rows for loaders that have yet to join it, and up to `most` for those that have. */
 const KEPT_BYTES = { spare: 4 * 1024 * 1024, most: 24 * 1024 * 1024 };
@@ -16,14 +15,17 @@ const POLL_MS = 5;
 
 /** What the fold gave for one stretch. */
 export interface FoldStep extends Range {
-  readonly rows: RowsByTable;
+  readonly rows: Partial<FoldRows>;
   readonly facts: TermFacts;
   /** The fold's state after `last`, if a loader wanted it. */
   snapshot?: Buffer;
 }
 
 const bytesOf = ({ rows }: FoldStep): number =>
-  Object.values(rows).reduce((sum, batch) => sum + (batch?.lines.length ?? 0), STEP_OVERHEAD_BYTES);
+  Object.values(rows).reduce(
+    (sum, batch) => sum + (batch ? batch.text.length + batch.places.byteLength : 0),
+    STEP_OVERHEAD_BYTES,
+  );
 
 /** One term's fold, with its latest rows kept for every loader of the process that needs the same ones. */
 export class SharedFold {

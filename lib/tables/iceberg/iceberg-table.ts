@@ -8,7 +8,6 @@ import { awaitedLater } from '../../core/runtime/promises.js';
 import type { Compression } from '../../core/settings.js';
 import type { FieldIds, ParquetFile, ParquetFormat } from '../parquet/parquet-file.js';
 import { parquetFormat } from '../parquet/parquet-format.js';
-import type { CreateBuilder } from '../parquet/write/file-builder.js';
 import type { Commit, FileSelection, Positions, Replacement, StoredFile, TransactionalTable } from '../table.js';
 import type { Catalog } from './catalogs/catalog.js';
 import { type FileIo, MissingFileError } from './file-io.js';
@@ -51,7 +50,6 @@ interface IcebergTableOptions {
   readonly log: Log;
   /** For the data files. */
   readonly storageClass?: string;
-  readonly createBuilder?: CreateBuilder;
 }
 
 const positionOf = (current: WritableVersion, term: number): number => current.point.terms.get(term)?.position ?? 0;
@@ -309,8 +307,8 @@ export class IcebergTable implements TransactionalTable<ParquetFile> {
 
   private formatFor(fieldIds: FieldIds): ParquetFormat {
     if (this.writeFormat?.key === fieldIdsKey(fieldIds)) return this.writeFormat.format;
-    const { schema, compression, createBuilder } = this.options;
-    return parquetFormat({ schema, compression, flavour: { kind: 'iceberg', fieldIds } }, createBuilder);
+    const { schema, compression } = this.options;
+    return parquetFormat({ schema, compression, flavour: { kind: 'iceberg', fieldIds } });
   }
 
   private useFieldIds(fieldIds: FieldIds): ParquetFormat {

@@ -109,7 +109,7 @@ export class Archive {
 
   async encode(lines) {
     const encoder = this.format.createEncoder();
-    await encoder.add(toLines(lines));
+    await encoder.add({ lines: toLines(lines) });
     return encoder.finish();
   }
 

@@ -2,11 +2,11 @@ import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { sampleJournal } from '../../../lib/app/sample/sample-journal.js';
+import { scanned } from '../../../lib/core/kernel/batch-builder.js';
+import { spellOut } from '../../../lib/core/kernel/kernel.js';
 import { LineScanner } from '../../../lib/core/kernel/line-scanner.js';
 import { MESSAGE, MESSAGE_COLUMNS, TABLES } from '../../../lib/core/model/columns.js';
 import * as values from '../../../lib/core/model/json-values.js';
-import { Abbreviation, spellOut } from '../../../lib/pipeline/frames/abbreviation.js';
-import { DamagedFrameError } from '../../../lib/pipeline/frames/frame.js';
 import { fromLines, messageLine, toLines } from '../../support/messages.js';
 import { decode, encode, formatOf } from '../../tables/parquet/fixtures.js';
 
@@ -14,7 +14,7 @@ const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };
 const SAMPLE = fromLines(Buffer.concat([...sampleJournal({ seed: 3, messages: 400 })]));
 
 const scanner = new LineScanner(TABLES.messages);
-const abbreviated = (lines) => new Abbreviation().add(lines).lend(async (bytes) => Buffer.from(bytes));
+const abbreviated = (lines) => scanned({ lines }, TABLES.messages).abbreviated;
 const withJson = (name, json) =>
   Buffer.concat(
     `${messageLine({ [name]: '?' }).replace(/"?\?"?/, '?')}\n`
@@ -107,40 +107,41 @@ describe('the scanner', { timeout: 3_600_000 }, () => {
 });
 
 describe('abbreviation', { timeout: 3_600_000 }, () => {
-  test('keeps the layout of version 1', async () => {
+  test('keeps the layout of version 1', () => {
     const line = messageLine({ Term: 7, Quantity: '1.50', Flags: 0, UserData: '' });
     const head = '\t7\t"OrderNewRequest"\t1\t"2026-03-02 09:30:00.000"\t"DESK"\t"VENUE"\t"X"';
     const rest = `${'\t'.repeat(20)}1.50${'\t'.repeat(23)}false\t\t\t0\t""\tnull}\n`;
-    expect(String(await abbreviated(toLines([line])))).toBe(head + rest);
+    expect(String(abbreviated(toLines([line])))).toBe(head + rest);
   });
 
-  test('gives back every byte of lines, with unknown fields or with damage', async () => {
+  test('gives back every byte of canonical lines, with unknown fields too, and refuses any other line', () => {
     const line = fc
       .tuple(fc.constantFrom(...SAMPLE), fc.constantFrom('}', ',"Extra":{"a":\t1}}'), edits('",:\t\\{}n1'))
       .map(([text, end, changes]) => Buffer.concat([edited(text.slice(1, -1) + end, changes), Buffer.from('\n')]))
       .map((rest) => Buffer.concat([Buffer.from('{'), rest]));
-    await fc.assert(
-      fc.asyncProperty(fc.array(line, { minLength: 1, maxLength: 4 }), async (each) => {
+    const verdicts = new Set();
+    fc.assert(
+      fc.property(fc.array(line, { minLength: 1, maxLength: 4 }), (each) => {
         const lines = Buffer.concat(each);
-        expect(spellOut(await abbreviated(lines), lines.length).equals(lines)).toBe(true);
+        const isCanonical = each.every((one) => scanner.load(one).scan(0) === one.length);
+        if (isCanonical) expect(spellOut(abbreviated(lines), TABLES.messages, lines.length).equals(lines)).toBe(true);
+        else expect(() => abbreviated(lines)).toThrow(/not in Ember's JSON layout/);
+        verdicts.add(isCanonical);
       }),
       RUNS,
     );
+    expect(verdicts.size).toBe(2);
   });
 
-  test('that is damaged is refused, or gives the declared size', async () => {
+  test('that is damaged is refused, or stays within the declared size', () => {
     const lines = toLines(SAMPLE.slice(0, 3));
-    const text = (await abbreviated(lines)).toString('latin1');
+    const text = abbreviated(lines).toString('latin1');
     const outcomes = new Set();
     fc.assert(
       fc.property(edits('\t\n"1'), (changes) => {
-        try {
-          expect(spellOut(edited(text, changes), lines.length)).toHaveLength(lines.length);
-          outcomes.add('opened');
-        } catch (error) {
-          expect(error).toBeInstanceOf(DamagedFrameError);
-          outcomes.add('refused');
-        }
+        const spelled = spellOut(edited(text, changes), TABLES.messages, lines.length);
+        expect(spelled?.length ?? 0).toBeLessThanOrEqual(lines.length);
+        outcomes.add(spelled === undefined);
       }),
       RUNS,
     );
@@ -149,7 +150,7 @@ describe('abbreviation', { timeout: 3_600_000 }, () => {
 
   test('that expands as far as any can stays within the memory, and within the declared size', () => {
     const shortest = `\t1\t\t1\t1${'\t'.repeat(51)}\n`;
-    expect(() => spellOut(Buffer.from(shortest.repeat(100_000)), 8_000_000)).toThrow(/exceed the declared size/);
+    expect(spellOut(Buffer.from(shortest.repeat(100_000)), TABLES.messages, 8_000_000)).toBeUndefined();
   });
 });
 

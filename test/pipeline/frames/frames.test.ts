@@ -26,9 +26,9 @@ test('records come out of a frame as they went in', async () => {
       const [{ bytes }] = await packRecords(batch, after);
       const frame = parseFrame(bytes);
       expect(frame).toMatchObject({ kind: 'data', term: Term, after, last: Sequence, count: steps.length });
-      const { lines, ...index } = await unpackRecords(frame);
+      const { lines, term, sequences, ends } = await unpackRecords(frame);
       expect(lines.equals(batch.lines)).toBe(true);
-      expect(batch).toMatchObject(index);
+      expect(batch).toMatchObject({ term, sequences, ends });
     }),
     { seed: 1 },
   );

@@ -37,7 +37,7 @@ async function rewriteFiles(world: World, { iceberg, check, settings, store }: D
   const files = [];
   for (const partition of new Set(rows.map(partitionOf))) {
     const encoder = parquetFormat({ schema, compression: 'UNCOMPRESSED', flavour }).createEncoder();
-    await encoder.add(toLines(rows.filter((row) => partitionOf(row) === partition).map(({ text }) => text)));
+    await encoder.add({ lines: toLines(rows.filter((row) => partitionOf(row) === partition).map(({ text }) => text)) });
     const encoded = await encoder.finish();
     const [term, date] = partition.split(' ');
     const location = `${metadata.location}/data/compacted-${world.dice.uuid()}.parquet`;

@@ -19,7 +19,7 @@ export async function commitOf(table, after, last, options = {}) {
   const lastTime = `${date} 09:30:00.000`;
   const encoder = table.format.createEncoder();
   const line = (Sequence) => messageLine({ Term: term, Sequence, Timestamp: lastTime, ...fields(Sequence) });
-  await encoder.add(toLines(sequences.map(line)));
+  await encoder.add({ lines: toLines(sequences.map(line)) });
   const group = {
     partition: date,
     rows: sequences.length,

@@ -236,8 +236,8 @@ test('the same rows give the same bytes, however they are split and whatever oth
   const lines = fullLines(messages, fullRows(messages, 200, 20));
   const [encoder, other] = [format.createEncoder(), format.createEncoder()];
   for (const line of fromLines(lines)) {
-    await encoder.add(toLines([line]));
-    await other.add(linesOf([{ Symbol: 'OTHER\t' }]));
+    await encoder.add({ lines: toLines([line]) });
+    await other.add({ lines: linesOf([{ Symbol: 'OTHER\t' }]) });
   }
   other.discard();
   expect((await encoder.finish()).body.equals((await encode(format, lines)).body)).toBe(true);

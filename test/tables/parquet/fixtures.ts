@@ -29,7 +29,7 @@ export const linesOf = (rows) => toLines(rows.map((fields, index) => messageLine
 
 export async function encode(format, ...pieces) {
   const encoder = format.createEncoder();
-  for (const piece of pieces) await encoder.add(piece);
+  for (const lines of pieces) await encoder.add({ lines });
   return encoder.finish();
 }
 

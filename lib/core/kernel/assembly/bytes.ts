@@ -1,5 +1,6 @@
 export const TAB: u8 = 0x09;
 export const NEWLINE: u8 = 0x0a;
+export const CARRIAGE_RETURN: u8 = 0x0d;
 export const QUOTE: u8 = 0x22;
 export const PLUS: u8 = 0x2b;
 export const COMMA: u8 = 0x2c;

@@ -75,10 +75,14 @@ export function scanThrough(start: i32, columns: i32, count: i32, shift: i32, li
   return end < 0 ? end : objectLineEnd(end, limit);
 }
 
-/** For all the columns. Only unknown fields may follow them. */
-export function scanLine(start: i32, columns: i32, count: i32, shift: i32, limit: i32): i32 {
-  const end = scanFields(start, columns, count, shift);
-  if (end < 0) return end;
+/** The place after a line whose last value ends at `end`. Only unknown fields may follow that value. */
+export function lineEndAfter(end: i32, limit: i32): i32 {
   if (load<u8>(end) === CLOSE_BRACE && load<u8>(end + 1) === NEWLINE) return end + 2;
   return load<u8>(end) === COMMA ? objectLineEnd(end, limit) : -end;
+}
+
+/** For all the columns. */
+export function scanLine(start: i32, columns: i32, count: i32, shift: i32, limit: i32): i32 {
+  const end = scanFields(start, columns, count, shift);
+  return end < 0 ? end : lineEndAfter(end, limit);
 }

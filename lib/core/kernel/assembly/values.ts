@@ -28,9 +28,6 @@ const MAX_SAFE_INTEGER: u64 = 9_007_199_254_740_991;
 export const KEY_PREFIX_BYTES = 7;
 export const VALUE_PREFIX_BYTES = 9;
 
-/** It only ever rises, so a caller can tell whether some strings had any. */
-export let escapesSeen: u32 = 0;
-
 function digitsEnd(start: i32): i32 {
   let at = start;
   while (true) {
@@ -103,7 +100,7 @@ export function isUnicodeEscape(at: i32): bool {
 }
 
 /** The first quote, backslash or control character. */
-function plainTextEnd(start: i32): i32 {
+export function plainTextEnd(start: i32): i32 {
   let at = start;
   while (true) {
     const bytes = v128.load(at);
@@ -117,7 +114,6 @@ function plainTextEnd(start: i32): i32 {
 function escapedStringEnd(firstEscape: i32): i32 {
   let at = firstEscape;
   while (load<u8>(at) === BACKSLASH && (escapedByte(load<u8>(at + 1)) !== 0 || isUnicodeEscape(at))) {
-    escapesSeen++;
     at = plainTextEnd(at + 2);
   }
   return load<u8>(at) === QUOTE ? at + 1 : -at;

@@ -2,10 +2,12 @@ import { crc32 } from 'node:zlib';
 import { zstd } from '../../../core/runtime/zstd.js';
 import type { Compression } from '../../../core/settings.js';
 import type { ColumnStatistics } from '../parquet-file.js';
-import { bitWidthFor, countingTo, encodePlain, encodeRuns, plainSize } from './encodings.js';
+import { mergeBounds } from './bounds.js';
+import { bitWidthFor, encodeRuns, packBits } from './encodings.js';
 import { gzipPage } from './gzip-page.js';
 import type { Leaf } from './leaves.js';
 import { i32, struct, type ThriftValue } from './thrift.js';
+import { ValueColumn } from './value-column.js';
 
 // The numbers and field ids here are those of parquet.thrift.
 const ENCODING = { plain: 0, plainDictionary: 2, rle: 3 };
@@ -70,76 +72,83 @@ function encodeIndexes(ids: Int32Array, entryCount: number): Buffer[] {
   return [Buffer.of(width), encodeRuns(ids, width)];
 }
 
-/** Where the page that starts at these places ends: at the first new row once it is full. */
-function pageEnd({ column, ids, definitions, repetitions, maxDefinition }: Leaf, firstLevel: number, firstId: number) {
-  const isPlain = !column.suitsDictionary;
-  const isLastPage =
-    definitions.length - firstLevel <= PAGE_LEVELS &&
-    (!isPlain || plainSize(column, ids.subarray(firstId)) <= PAGE_BYTES);
-  if (isLastPage) return { level: definitions.length, id: ids.length };
-  let level = firstLevel;
-  let id = firstId;
-  for (let bytes = 0; level < definitions.length; level++) {
-    if ((bytes >= PAGE_BYTES || level - firstLevel >= PAGE_LEVELS) && !repetitions?.[level]) break;
-    if (definitions[level] !== maxDefinition) continue;
-    if (isPlain) bytes += column.byteLengthOf(ids[id]!);
-    id++;
+function countOf(level: number, levels: Uint8Array): number {
+  let count = 0;
+  for (let at = 0; at < levels.length; at++) if (levels[at] === level) count++;
+  return count;
+}
+
+interface Place {
+  readonly level: number;
+  readonly value: number;
+}
+
+/** Where the page that starts at `from` ends: at the start of a row, and sooner if its values are large. */
+function pageEnd({ definitions, repetitions, maxDefinition }: Leaf, column: ValueColumn, from: Place): Place {
+  for (let levels = PAGE_LEVELS; ; levels >>= 1) {
+    let level = Math.min(from.level + levels, definitions.length);
+    while (repetitions?.[level]) level++;
+    const value =
+      level === definitions.length || from.value === column.ids.length
+        ? column.ids.length
+        : from.value + countOf(maxDefinition, definitions.subarray(from.level, level));
+    const fits = column.dictionarySize > 0 || column.entries(from.value, value).length <= PAGE_BYTES;
+    if (fits || levels === 1) return { level, value };
   }
-  return { level, id };
 }
 
-function countRows(repetitions: Uint8Array): number {
-  let rows = 0;
-  for (let level = 0; level < repetitions.length; level++) if (repetitions[level] === 0) rows++;
-  return rows;
+function encodeValues(column: ValueColumn, from: number, to: number): Uint8Array[] {
+  const { type, ids, dictionarySize } = column;
+  if (dictionarySize > 0) return encodeIndexes(ids.subarray(from, to), dictionarySize);
+  return [type === 'boolean' ? packBits(column.entries(from, to), 1) : column.entries(from, to)];
 }
 
-/** Version 1 pages with plain or dictionary values: the forms that Athena, Spark and Redshift all read. */
-export function encodeColumnChunk(leaf: Leaf, compression: Compression): ColumnChunk {
-  const { field, column, definitions, repetitions } = leaf;
-  const { suitsDictionary, entryCount } = column;
-  const encoding = suitsDictionary ? ENCODING.plainDictionary : ENCODING.plain;
+/**
+ * Version 1 pages with plain or dictionary values: the forms that Athena, Spark and Redshift all read. It uses the
+ * kernel's memory from `free` on.
+ */
+export function encodeColumnChunk(leaf: Leaf, free: number, compression: Compression): ColumnChunk {
+  const { field, definitions, repetitions } = leaf;
+  const column = new ValueColumn(leaf.values, free);
+  const { type, dictionarySize } = column;
+  const encoding = dictionarySize > 0 ? ENCODING.plainDictionary : ENCODING.plain;
   const pages: Page[] = [];
-  if (suitsDictionary) {
-    const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(entryCount), 2: i32(encoding) }) };
-    pages.push(pageOf(encodePlain(column, countingTo(entryCount)), fields, compression));
+  if (dictionarySize > 0) {
+    const fields = { 1: i32(PAGE_TYPE.dictionary), 7: struct({ 1: i32(dictionarySize), 2: i32(encoding) }) };
+    pages.push(pageOf(Buffer.from(column.entries(0, dictionarySize)), fields, compression));
   }
   const dataPages: PageSummary[] = [];
-  const extremesOfPages: number[] = [];
-  for (let from = { level: 0, id: 0 }, firstRow = 0; from.level < definitions.length; ) {
-    const to = pageEnd(leaf, from.level, from.id);
-    const ids = leaf.ids.subarray(from.id, to.id);
+  for (let from = { level: 0, value: 0 }, firstRow = 0; from.level < definitions.length; ) {
+    const to = pageEnd(leaf, column, from);
     const levels = to.level - from.level;
     const repeated = repetitions?.subarray(from.level, to.level);
     const content = Buffer.concat([
       ...(repeated ? encodeLevels(repeated, 1) : []),
       ...encodeLevels(definitions.subarray(from.level, to.level), leaf.maxDefinition),
-      ...(suitsDictionary ? encodeIndexes(ids, entryCount) : [encodePlain(column, ids)]),
+      ...encodeValues(column, from.value, to.value),
     ]);
     const header = { 1: i32(levels), 2: i32(encoding), 3: i32(ENCODING.rle), 4: i32(ENCODING.rle) };
     const page = pageOf(content, { 1: i32(PAGE_TYPE.data), 5: struct(header) }, compression);
-    const extremes = column.extremesOf(ids);
-    const bounds = column.boundsAt(extremes);
     pages.push(page);
-    dataPages.push({ firstRow, sizeBytes: page.sizeBytes, nullCount: levels - ids.length, bounds });
-    extremesOfPages.push(...extremes);
-    firstRow += repeated ? countRows(repeated) : levels;
+    const nullCount = levels - (to.value - from.value);
+    dataPages.push({ firstRow, sizeBytes: page.sizeBytes, nullCount, bounds: column.bounds(from.value, to.value) });
+    firstRow += repeated ? countOf(0, repeated) : levels;
     from = to;
   }
   return {
     pathInFile: leaf.pathInFile,
     bytes: pages.flatMap((page) => page.bytes),
     uncompressedBytes: pages.reduce((sum, page) => sum + page.uncompressedBytes, 0),
-    dictionaryBytes: suitsDictionary ? pages[0]!.sizeBytes : 0,
+    dictionaryBytes: dictionarySize > 0 ? pages[0]!.sizeBytes : 0,
     dataPages,
     encodings: leaf.maxDefinition > 0 ? [encoding, ENCODING.rle] : [encoding],
     statistics: {
       path: field.path,
-      type: column.type,
+      type,
       sizeBytes: pages.reduce((sum, page) => sum + page.sizeBytes, 0),
       valueCount: definitions.length,
-      nullCount: definitions.length - leaf.ids.length,
-      bounds: dataPages.length === 1 ? dataPages[0]!.bounds : column.boundsAt(column.extremesOf(extremesOfPages)),
+      nullCount: definitions.length - leaf.values.count,
+      bounds: dataPages.reduce<PageSummary['bounds']>((all, { bounds }) => mergeBounds(type, all, bounds), undefined),
     },
   };
 }

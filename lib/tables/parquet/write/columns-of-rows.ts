@@ -1,62 +1,85 @@
-import { KEY_TAG, VALUE_TAG } from '../../../core/kernel/layout.js';
-import { TAG_COUNT, type ValueStore } from './value-store.js';
+import { kernel, workspace } from '../../../core/kernel/kernel.js';
+import * as layout from '../../../core/kernel/layout.js';
+import type { LeafType } from '../parquet-file.js';
 
-/** One tag's values, in the file's row order. */
+const { KEY_TAG, TAG_COUNT } = layout;
+/** The least that a packed row takes: its term, number, time and end. */
+const MIN_ROW_BYTES = 40;
+
+/** One tag's values in the file's row order. They lie in the kernel's memory, until it is next given input. */
 export interface ColumnValues {
-  /** The ids of the values that are not null. */
-  readonly ids: Int32Array;
-  /** For each row, or for an attribute's `Value` each attribute, 1 if it has a value, and otherwise 0. */
-  readonly present: Uint8Array;
+  readonly type: LeafType;
+  /** Where the values that are not null lie, in the PLAIN encoding, though a boolean takes a byte. */
+  readonly start: number;
+  readonly end: number;
+  readonly count: number;
+  /** Where `present` lies: for each row, or for an attribute's `Value` each attribute, 1 if it has a value. */
+  readonly presentStart: number;
+  readonly presentEnd: number;
 }
 
-/** The id of each row's value in a column that is never null. */
-export function idsByRow({ tags, ids, rowStarts, rowCount }: ValueStore, tag: number): Int32Array {
-  const found = new Int32Array(rowCount);
-  for (let row = 0; row < rowCount; row++) {
-    let at = rowStarts[row]!;
-    while (tags[at] !== tag) at++;
-    found[row] = ids[at]!;
-  }
-  return found;
+export interface TagType {
+  /** As the file has it. */
+  readonly type: LeafType;
+  readonly isWidened?: boolean | undefined;
 }
 
-/** Sorts the values of the rows into their columns, in one pass. Gives a function that finds a column by its tag. */
+export interface Columns {
+  readonly rows: number;
+  readonly byTag: ReadonlyMap<number, ColumnValues>;
+  /** The kernel's memory is free from here on. */
+  readonly end: number;
+}
+
+const aligned = (place: number): number => (place + 15) & ~15;
+const tagTable = (place: number): Int32Array => workspace.words.subarray(place / 4, place / 4 + TAG_COUNT);
+
+/** Stable, and one pass over rows that are in order already. */
+function sortByTime(rowStarts: Int32Array, times: BigInt64Array): void {
+  const starts = rowStarts.slice();
+  const order = Array.from(starts.keys()).sort((a, b) => (times[a]! < times[b]! ? -1 : +(times[a]! > times[b]!)));
+  for (let row = 0; row < order.length; row++) rowStarts[row] = starts[order[row]!]!;
+}
+
+/** Sorts packed rows into their columns, and by time if a time column is given. */
 export function columnsOfRows(
-  store: ValueStore,
-  columnCount: number,
-  rowOrder: Int32Array,
-): (tag: number) => ColumnValues {
-  const { valueCounts, rowCount } = store;
-  const ends = new Int32Array(TAG_COUNT);
-  for (let tag = 1; tag < TAG_COUNT; tag++) ends[tag] = ends[tag - 1]! + valueCounts[tag - 1]!;
-  const ids = new Int32Array(store.rowStarts[rowCount]!);
-  const rowsEnd = columnCount * rowCount;
-  const present = new Uint8Array(rowsEnd + valueCounts[KEY_TAG]!);
-  scatter(store, rowOrder, { ids, present }, ends, rowsEnd);
-  return (tag) => ({
-    ids: ids.subarray(ends[tag]! - valueCounts[tag]!, ends[tag]),
-    present: tag < KEY_TAG ? present.subarray(tag * rowCount, (tag + 1) * rowCount) : present.subarray(rowsEnd),
-  });
-}
-
-/** `next` says by tag where its next id belongs. `present` has the attributes from `rowsEnd` on. */
-function scatter(
-  store: ValueStore,
-  rowOrder: Int32Array,
-  target: ColumnValues,
-  next: Int32Array,
-  rowsEnd: number,
-): void {
-  const { tags, ids, rowStarts, rowCount } = store;
-  const { ids: sortedIds, present } = target;
-  for (let index = 0, attribute = rowsEnd - 1; index < rowCount; index++) {
-    const row = rowOrder[index]!;
-    for (let at = rowStarts[row]!, end = rowStarts[row + 1]!; at < end; at++) {
-      const tag = tags[at]!;
-      sortedIds[next[tag]!++] = ids[at]!;
-      if (tag < KEY_TAG) present[tag * rowCount + index] = 1;
-      else if (tag === VALUE_TAG) present[attribute] = 1;
-      else attribute++;
-    }
+  blocks: readonly Buffer[],
+  types: ReadonlyMap<number, TagType>,
+  timeTag: number | undefined,
+): Columns {
+  const packedBytes = blocks.reduce((sum, { length }) => sum + length, 0);
+  const maxRows = Math.ceil(packedBytes / MIN_ROW_BYTES);
+  const rowStarts = aligned(layout.INPUT + packedBytes);
+  const times = aligned(rowStarts + 4 * maxRows);
+  workspace.claim(times + 8 * maxRows);
+  blocks.reduce((at, block) => at + block.copy(workspace.bytes, at), layout.INPUT);
+  workspace.bytes.fill(0, layout.TAG_COUNTS, layout.TAG_TARGETS);
+  const rows = kernel.surveyRows(layout.INPUT, layout.INPUT + packedBytes, timeTag ?? -1, rowStarts, times);
+  if (timeTag !== undefined) {
+    const { buffer } = workspace.bytes;
+    sortByTime(new Int32Array(buffer, rowStarts, rows), new BigInt64Array(buffer, times, rows));
   }
+
+  const [counts, sizes] = [tagTable(layout.TAG_COUNTS), tagTable(layout.TAG_BYTES)];
+  const [spellings, targets] = [tagTable(layout.TAG_SPELLINGS), tagTable(layout.TAG_TARGETS)];
+  const present = times;
+  const valuesPresent = present + types.size * rows;
+  const presentEnd = valuesPresent + counts[KEY_TAG]!;
+  const byTag = new Map<number, ColumnValues>();
+  let free = aligned(presentEnd);
+  for (const [tag, { type, isWidened }] of types) {
+    const count = counts[tag]!;
+    const spelling = isWidened ? layout.SPELL_WIDENED : type === 'string' ? layout.SPELL_PREFIXED : layout.SPELL_AS_IS;
+    const end = free + sizes[tag]! + (spelling === layout.SPELL_AS_IS ? 0 : 4 * count);
+    const presentStart = tag < KEY_TAG ? present + tag * rows : valuesPresent;
+    const levels = { presentStart, presentEnd: tag < KEY_TAG ? presentStart + rows : presentEnd };
+    byTag.set(tag, { type, start: free, end, count, ...levels });
+    spellings[tag] = spelling;
+    targets[tag] = free;
+    free = aligned(end + 16);
+  }
+  workspace.claim(free);
+  workspace.bytes.fill(0, present, presentEnd);
+  kernel.scatterRows(rowStarts, rows, present, valuesPresent);
+  return { rows, byTag, end: free };
 }

@@ -1,6 +1,4 @@
-import { byteLengthOf, wordsFor } from './row-packer.js';
 import { varint } from './thrift.js';
-import type { ValueColumn } from './value-column.js';
 
 /** Runs are looked for in whole groups. At `width` bits a value, a group takes `width` bytes. */
 const GROUP = 8;
@@ -16,7 +14,7 @@ export function bitWidthFor(maxValue: number): number {
 }
 
 /** Packs values of fewer than eight bits, in whole groups. */
-function packBits(values: Uint8Array, width: number): Uint8Array {
+export function packBits(values: Uint8Array, width: number): Uint8Array {
   const groups = Math.ceil(values.length / GROUP);
   const padded = new Uint8Array(groups * GROUP);
   padded.set(values);
@@ -77,46 +75,4 @@ export function encodeRuns(values: Int32Array | Uint8Array, width: number): Buff
 function isUniform(values: Int32Array | Uint8Array, start: number): boolean {
   for (let index = start + 1; index < start + GROUP; index++) if (values[index] !== values[start]) return false;
   return true;
-}
-
-export function countingTo(count: number): Int32Array {
-  const numbers = new Int32Array(count);
-  for (let index = 0; index < count; index++) numbers[index] = index;
-  return numbers;
-}
-
-/** A string is preceded by its length. */
-const prefixBytesOf = ({ type }: ValueColumn): number => (type === 'string' ? 4 : 0);
-
-export function plainSize(column: ValueColumn, ids: Int32Array): number {
-  let size = prefixBytesOf(column) * ids.length;
-  for (let index = 0; index < ids.length; index++) size += column.byteLengthOf(ids[index]!);
-  return size;
-}
-
-/** Copies whole words, so it may write up to three bytes beyond the last value. */
-function copyEntries({ words, starts }: ValueColumn, ids: Int32Array, prefixBytes: number, target: DataView): void {
-  for (let index = 0, offset = 0; index < ids.length; index++) {
-    const start = starts[ids[index]!]!;
-    const byteLength = byteLengthOf(words[start - 1]!);
-    if (prefixBytes > 0) target.setInt32(offset, byteLength, true);
-    offset += prefixBytes;
-    for (let word = start, end = start + wordsFor(byteLength), at = offset; word < end; word++, at += 4) {
-      target.setInt32(at, words[word]!, true);
-    }
-    offset += byteLength;
-  }
-}
-
-/** The PLAIN encoding of the entries with these ids. */
-export function encodePlain(column: ValueColumn, ids: Int32Array): Buffer {
-  if (column.type === 'boolean') {
-    const values = new Uint8Array(ids.length);
-    for (let index = 0; index < ids.length; index++) values[index] = column.firstWordOf(ids[index]!);
-    return Buffer.from(packBits(values, 1));
-  }
-  const size = plainSize(column, ids);
-  const output = Buffer.allocUnsafe(size + 3);
-  copyEntries(column, ids, prefixBytesOf(column), new DataView(output.buffer, output.byteOffset, output.length));
-  return output.subarray(0, size);
 }

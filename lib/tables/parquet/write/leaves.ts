@@ -1,14 +1,11 @@
 import { WarehouseError } from '../../../core/errors.js';
+import { workspace } from '../../../core/kernel/kernel.js';
 import type { Field, LeafField, ListField } from '../layout.js';
 import type { ColumnValues } from './columns-of-rows.js';
-import type { ValueColumn } from './value-column.js';
-
-interface FilledColumn extends ColumnValues {
-  readonly column: ValueColumn;
-}
 
 /** One leaf column in the file's row order, as Parquet's levels describe it. */
-export interface Leaf extends Omit<FilledColumn, 'present'> {
+export interface Leaf {
+  readonly values: ColumnValues;
   readonly field: LeafField;
   readonly pathInFile: readonly string[];
   readonly maxDefinition: number;
@@ -18,23 +15,32 @@ export interface Leaf extends Omit<FilledColumn, 'present'> {
 }
 
 /** The attributes of all rows. */
-type ListColumns = Readonly<Record<'lengths' | 'keys' | 'values', FilledColumn>>;
+type ListColumns = Readonly<Record<'lengths' | 'keys' | 'values', ColumnValues>>;
 
 const levelOf = (field: Field): number => (field.required ? 0 : 1);
 
-function refuseNulls(field: Field, { ids, present }: ColumnValues): void {
-  if (!field.required || ids.length === present.length) return;
+/** A copy, since the kernel's memory may grow while the column is encoded. */
+const presenceOf = ({ presentStart, presentEnd }: ColumnValues): Uint8Array =>
+  new Uint8Array(workspace.bytes.subarray(presentStart, presentEnd));
+
+function refuseNulls(field: Field, { count, presentStart, presentEnd }: ColumnValues): void {
+  if (!field.required || count === presentEnd - presentStart) return;
   throw new WarehouseError(`The Iceberg table requires ${field.path}, but a row has no value for it.`, {
     remedy: 'Make that field optional in the table, or load into another table.',
   });
 }
 
-export function flatLeaf(field: LeafField, filled: FilledColumn): Leaf {
-  refuseNulls(field, filled);
-  const { column, ids, present } = filled;
-  const maxDefinition = levelOf(field);
-  const definitions = field.required ? new Uint8Array(present.length) : present;
-  return { field, pathInFile: [field.name], column, ids, maxDefinition, definitions, repetitions: undefined };
+export function flatLeaf(field: LeafField, values: ColumnValues): Leaf {
+  refuseNulls(field, values);
+  const definitions = field.required ? new Uint8Array(values.count) : presenceOf(values);
+  return {
+    field,
+    pathInFile: [field.name],
+    values,
+    maxDefinition: levelOf(field),
+    definitions,
+    repetitions: undefined,
+  };
 }
 
 interface ListLevels {
@@ -49,10 +55,11 @@ function fillLevels({ lengths, values }: ListColumns, list: ListField, levels: L
   const element = elementLevelOf(list);
   const keyLevel = element + levelOf(list.key);
   const valueStep = levelOf(list.value);
+  const [hasList, hasValue] = [presenceOf(lengths), presenceOf(values)];
   let at = 0;
-  for (let row = 0, found = 0, attribute = 0; row < lengths.present.length; row++) {
-    const isNull = lengths.present[row] === 0;
-    const length = isNull ? 0 : lengths.column.firstWordOf(lengths.ids[found++]!);
+  for (let row = 0, found = lengths.start / 4, attribute = 0; row < hasList.length; row++) {
+    const isNull = hasList[row] === 0;
+    const length = isNull ? 0 : workspace.words[found++]!;
     if (length === 0) {
       levels.keys[at] = isNull ? 0 : emptyList;
       levels.values[at++] = isNull ? 0 : emptyList;
@@ -60,7 +67,7 @@ function fillLevels({ lengths, values }: ListColumns, list: ListField, levels: L
     for (let index = 0; index < length; index++, at++) {
       levels.repetitions[at] = index === 0 ? 0 : 1;
       levels.keys[at] = keyLevel;
-      levels.values[at] = element + (values.present[attribute++]! & valueStep);
+      levels.values[at] = element + (hasValue[attribute++]! & valueStep);
     }
   }
   return at;
@@ -73,14 +80,13 @@ export function listLeaves(list: ListField, columns: ListColumns): Leaf[] {
   const { lengths, keys, values } = columns;
   refuseNulls(list, lengths);
   refuseNulls(list.value, values);
-  const room = () => new Uint8Array(lengths.present.length + keys.ids.length);
+  const room = () => new Uint8Array(lengths.presentEnd - lengths.presentStart + keys.count);
   const levels = { repetitions: room(), keys: room(), values: room() };
   const levelCount = fillLevels(columns, list, levels);
-  const leafOf = (field: LeafField, { column, ids }: FilledColumn, definitions: Uint8Array): Leaf => ({
+  const leafOf = (field: LeafField, own: ColumnValues, definitions: Uint8Array): Leaf => ({
     field,
     pathInFile: [list.name, 'list', list.element.name, field.name],
-    column,
-    ids,
+    values: own,
     maxDefinition: elementLevelOf(list) + levelOf(field),
     definitions: definitions.subarray(0, levelCount),
     repetitions: levels.repetitions.subarray(0, levelCount),

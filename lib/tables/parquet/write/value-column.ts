@@ -1,101 +1,57 @@
+import { KINDS, kernel, workspace } from '../../../core/kernel/kernel.js';
+import { MAX_DICTIONARY_ENTRIES } from '../../../core/kernel/layout.js';
 import type { ColumnStatistics, LeafType } from '../parquet-file.js';
-import { byteLengthOf, wordsFor } from './row-packer.js';
-import type { ValueStore } from './value-store.js';
+import type { ColumnValues } from './columns-of-rows.js';
 
-/** Flipping it makes unsigned numbers compare as signed ones do. */
-const SIGN_BIT = 1 << 31;
+/** A string has none: its length comes before it. */
+const WIDTHS: Record<LeafType, number> = { string: 0, boolean: 1, int: 4, long: 8, timestamp: 8, decimal: 16 };
 
-/** As `RowPacker` heads a value of eight bytes. */
-const LONG_HEADER = 8 << 8;
-
-const compareInts = (a: number, b: number): number => (a < b ? -1 : a > b ? 1 : 0);
-
-/** The zeros that pad an entry sort first, as a shorter string does. */
-function compareBytes(words: Int32Array, startA: number, startB: number): number {
-  const lengthA = byteLengthOf(words[startA - 1]!);
-  const lengthB = byteLengthOf(words[startB - 1]!);
-  for (let index = 0, shared = wordsFor(Math.min(lengthA, lengthB)); index < shared; index++) {
-    const a = words[startA + index]!;
-    const b = words[startB + index]!;
-    if (a === b) continue;
-    const shift = (31 - Math.clz32((a ^ b) & (0 - (a ^ b)))) & 24;
-    return ((a >>> shift) & 0xff) - ((b >>> shift) & 0xff);
-  }
-  return lengthA - lengthB;
-}
-
-/** The entries of one leaf column of a store that is complete. */
+/**
+ * One leaf column's values as ids of entries. Equal values share an entry if enough of them repeat. It works in the
+ * kernel's memory from `free` on, so only the latest one is valid.
+ */
 export class ValueColumn {
-  readonly words: Int32Array;
-  readonly entryCount: number;
-  readonly suitsDictionary: boolean;
+  readonly type: LeafType;
+  readonly ids: Int32Array;
+  /** How many entries the dictionary has, or 0 if each value is its own entry. */
+  readonly dictionarySize: number;
+  /** By id, and then one more: where the entry starts. */
+  private readonly starts: Int32Array;
+  private readonly scratch: number;
 
-  constructor(
-    readonly type: LeafType,
-    store: Pick<ValueStore, 'words' | 'suitsDictionary'>,
-    tag: number,
-    /** By id: the index in `words` of the entry's value. */
-    readonly starts: Int32Array,
-  ) {
-    this.words = store.words;
-    this.entryCount = starts.length;
-    this.suitsDictionary = type !== 'boolean' && store.suitsDictionary(tag);
+  constructor({ type, start, end, count }: ColumnValues, free: number) {
+    const bits = 33 - Math.clz32(Math.min(count, MAX_DICTIONARY_ENTRIES));
+    const ids = free;
+    const starts = ids + 4 * count;
+    this.scratch = starts + 4 * (count + 1);
+    const dictionary = this.scratch + Math.max(count, 4 << bits);
+    workspace.claim(dictionary + end - start);
+    workspace.bytes.fill(0, this.scratch, this.scratch + (4 << bits));
+    const width = WIDTHS[type];
+    this.type = type;
+    this.dictionarySize =
+      type === 'boolean' ? 0 : kernel.buildDictionary(start, count, width, ids, starts, dictionary, this.scratch, bits);
+    if (this.dictionarySize === 0) kernel.numberValues(start, count, width, ids, starts);
+    this.ids = workspace.words.subarray(ids / 4, starts / 4);
+    this.starts = workspace.words.subarray(starts / 4, starts / 4 + (this.dictionarySize || count) + 1);
   }
 
-  /** A column of ints as longs, under the same ids. */
-  widened(): ValueColumn {
-    const words = new Int32Array(3 * this.entryCount);
-    for (let id = 0; id < this.entryCount; id++) {
-      const value = this.firstWordOf(id);
-      words.set([LONG_HEADER, value, value >> 31], 3 * id);
-    }
-    const starts = this.starts.map((_, id) => 3 * id + 1);
-    return new ValueColumn('long', { words, suitsDictionary: () => this.suitsDictionary }, 0, starts);
+  /** A view of the entries from one id up to another, in the PLAIN encoding. */
+  entries(from: number, to: number): Buffer {
+    return workspace.bytes.subarray(this.starts[from], this.starts[to]);
   }
 
-  byteLengthOf(id: number): number {
-    return byteLengthOf(this.words[this.starts[id]! - 1]!);
-  }
-
-  firstWordOf(id: number): number {
-    return this.words[this.starts[id]!]!;
-  }
-
-  /** Orders entries as Parquet and Iceberg do: numbers by signed value, and strings by their UTF-8 bytes. */
-  compare(a: number, b: number): number {
-    const { words, type } = this;
-    const startA = this.starts[a]!;
-    const startB = this.starts[b]!;
-    if (type === 'string') return compareBytes(words, startA, startB);
-    if (type === 'decimal') {
-      return (words[startB]! & 0x80) - (words[startA]! & 0x80) || compareBytes(words, startA, startB);
-    }
-    if (type === 'int' || type === 'boolean') return compareInts(words[startA]!, words[startB]!);
-    return (
-      compareInts(words[startA + 1]!, words[startB + 1]!) ||
-      compareInts(words[startA]! ^ SIGN_BIT, words[startB]! ^ SIGN_BIT)
-    );
-  }
-
-  /** The ids of the least and the greatest of these entries, or none if there are none. */
-  extremesOf(ids: ArrayLike<number>): number[] {
-    if (ids.length === 0) return [];
-    const isCompared = new Uint8Array(this.entryCount);
-    let min = ids[0]!;
-    let max = min;
-    for (let index = 1; index < ids.length; index++) {
-      const id = ids[index]!;
-      if (isCompared[id] === 1) continue;
-      isCompared[id] = 1;
-      if (this.compare(id, max) > 0) max = id;
-      else if (this.compare(id, min) < 0) min = id;
-    }
-    return [min, max];
-  }
-
-  boundsAt([min, max]: readonly number[]): ColumnStatistics['bounds'] {
-    const copyOf = (id: number) =>
-      Buffer.from(new Uint8Array(this.words.buffer, 4 * this.starts[id]!, this.byteLengthOf(id)));
-    return min === undefined ? undefined : { min: copyOf(min), max: copyOf(max!) };
+  /** Of the values from one index up to another. */
+  bounds(from: number, to: number): ColumnStatistics['bounds'] {
+    if (from === to) return undefined;
+    const { type, ids, starts, scratch } = this;
+    const { bytes } = workspace;
+    bytes.fill(0, scratch, scratch + starts.length);
+    kernel.findExtremes(ids.byteOffset + 4 * from, to - from, starts.byteOffset, KINDS[type], scratch);
+    const copyOf = (at: number) =>
+      type === 'string'
+        ? Buffer.copyBytesFrom(bytes, at + 4, bytes.readInt32LE(at))
+        : Buffer.copyBytesFrom(bytes, at, WIDTHS[type]);
+    return { min: copyOf(kernel.least.value), max: copyOf(kernel.greatest.value) };
   }
 }
