@@ -17,6 +17,7 @@ export interface ExportRequest extends ReadingOptions {
 }
 
 function rowTest(view: TableView, subject: Subject, filter: RowFilter): (batch: RecordBatch, index: number) => boolean {
+  if (filter.isEmpty && subject !== 'trades') return () => true;
   if (subject === 'orders') {
     const scanner = new LineScanner(view.schema);
     return (batch, index) => {

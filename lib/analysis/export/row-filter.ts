@@ -15,6 +15,10 @@ export class RowFilter {
       .map((name) => ({ field: CRITERIA[name], values: new Set(criteria[name]) }));
   }
 
+  get isEmpty(): boolean {
+    return this.tests.length === 0;
+  }
+
   accepts(read: (field: FilteredField) => string | null): boolean {
     let absent: FilteredField | undefined;
     for (const { field, values } of this.tests) {

@@ -1,4 +1,5 @@
 /** A spreadsheet guesses the type of every CSV cell, quoted or not. */
+import type { ScannedBatch } from '../../core/kernel/scanned-batch.js';
 import type { Column } from '../../core/model/columns.js';
 import type { Row } from '../query/result.js';
 
@@ -6,7 +7,12 @@ import type { Row } from '../query/result.js';
 const CONVERTIBLE = /^[\s$(.-]*\d|^(true|false)$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\s/-]*\d/i;
 
 /** Ids that do not survive being taken for a number: it keeps 15 digits, and no leading zero. */
-const FRAGILE = /^(\d{16,}|0\d+|\d+e\d+)$/i;
+const FRAGILE_ID = /(?:\d{16,}|0\d+|\d+e\d+)/.source;
+const FRAGILE = new RegExp(`^${FRAGILE_ID}$`, 'i');
+const FRAGILE_IN_ROWS = new RegExp(`\t"${FRAGILE_ID}"\t`, 'i');
+
+export const rowsHaveFragileId = ({ abbreviated }: ScannedBatch): boolean =>
+  FRAGILE_IN_ROWS.test(abbreviated.toString('latin1'));
 
 export const hasFragileId = (row: Row, columns: readonly Column[]): boolean =>
   row.some((cell, index) => cell !== null && columns[index]!.type === 'string' && FRAGILE.test(cell));

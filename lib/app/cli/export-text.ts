@@ -1,6 +1,9 @@
 import { cellReader, resultColumns } from '../../analysis/export/cells.js';
-import { hasFragileId, keepTextAsText } from '../../analysis/export/spreadsheet.js';
+import { csvOfRows } from '../../analysis/export/csv-rows.js';
+import { hasFragileId, keepTextAsText, rowsHaveFragileId } from '../../analysis/export/spreadsheet.js';
+import { csvLines } from '../../analysis/query/csv.js';
 import type { Row } from '../../analysis/query/result.js';
+import { scanned } from '../../core/kernel/batch-builder.js';
 import type { Column, TableSchema } from '../../core/model/columns.js';
 import type { RecordBatch } from '../../core/model/records.js';
 import { resultText } from './print-result.js';
@@ -36,6 +39,16 @@ export class ExportText {
       return;
     }
     const cellsOf = cellReader(schema);
+    if (this.style === 'csv' && !this.isTerminal) {
+      yield csvLines([schema.columns.map(({ name }) => name)]);
+      for await (const records of batches) {
+        const batch = scanned(records, schema);
+        this.rows += batch.sequences.length;
+        this.hasFragileId ||= rowsHaveFragileId(batch);
+        yield csvOfRows(batch, (line) => csvLines(cellsOf(line)));
+      }
+      return;
+    }
     async function* cells() {
       for await (const { lines } of batches) yield cellsOf(lines);
     }
