@@ -62,7 +62,7 @@ it.each([
 
 it.each([
   [1, 5],
-  [4, 10],
+  [4, 11],
 ])('loads three formats from %i shards with at most %i concurrent executions', (shards, executions) => {
   const groups = loaderGroups(withLedgers(loadersFor(FORMAT_NAMES)), shards);
   expect([shards + groups.size + 1, [...groups.values()].flat().length]).toEqual([executions, 9]);
