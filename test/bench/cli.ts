@@ -13,7 +13,7 @@ import { lateRecord } from './benchmarks/late.js';
 import { live } from './benchmarks/live.js';
 import { lostObject } from './benchmarks/mending.js';
 import { manyFills, oneDay } from './benchmarks/questions.js';
-import { iceberg, json, ledger, manyDays, scale } from './benchmarks/run.js';
+import { exportCsv, iceberg, json, ledger, manyDays, scale, threeFormats } from './benchmarks/run.js';
 import { smallCommits } from './benchmarks/small-commits.js';
 import { trino } from './benchmarks/trino.js';
 import { trinoOneDay } from './benchmarks/trino-one-day.js';
@@ -23,7 +23,9 @@ import { Report } from './report.js';
 const BY_DEFAULT = {
   json,
   iceberg,
+  'three-formats': threeFormats,
   ledger,
+  export: exportCsv,
   'many-days': manyDays,
   'late-record': lateRecord,
   forwarder,

@@ -54,7 +54,7 @@ async function race(report: Report, size: string, { file, rows }: Sample): Promi
   report.process(`A \`JSON.parse\` loop${size}`, typical(baseline), rows.messages);
   const ratios = speedUps(ours, baseline);
   const { peakMegabytes } = typical(ours);
-  report.target(what, "at least 1.5× `JSON.parse`'s rate a CPU-second", spread(ratios, times), median(ratios) >= 1.5);
+  report.target(what, "at least 1.6× `JSON.parse`'s rate a CPU-second", spread(ratios, times), median(ratios) >= 1.6);
   report.target(what, 'under 150 MB', `${count(peakMegabytes)} MB`, peakMegabytes < 150);
   report.target(what, 'at most 65 bytes a message', bytes.toFixed(1), bytes <= 65);
 }

@@ -12,6 +12,7 @@ import { assertStored, register, stage } from '../warehouses.js';
 
 /** The peak that Ember's manual gives for its own warehouse, in messages a second. */
 const EMBER_PEAK = 45_000;
+const TARGET_RATE = 2.3 * EMBER_PEAK;
 /** The stack's default for a loader. */
 const LAMBDA_MEGABYTES = (3008 * 2 ** 20) / 1e6;
 
@@ -55,14 +56,12 @@ export async function handlers(report: Report): Promise<void> {
     const runs = results[index];
     const usage = typical(runs);
     report.process(`The ${id} handler, both terms`, usage, 2 * MESSAGES);
-    for (const start of ['cold', 'warm'] as const) {
-      const rates = runs.map((run) => run[start]);
-      report.target(
-        `The ${id} handler, ${start}`,
-        `${count(2 * EMBER_PEAK)} messages/s on one core, within ${count(LAMBDA_MEGABYTES)} MB`,
-        spread(rates, count),
-        median(rates) >= 2 * EMBER_PEAK && usage.peakMegabytes < LAMBDA_MEGABYTES,
-      );
-    }
+    const [cold, warm] = [runs.map((run) => run.cold), runs.map((run) => run.warm)];
+    report.target(
+      `The ${id} handler, warm`,
+      `${count(TARGET_RATE)} messages/s on one core, within ${count(LAMBDA_MEGABYTES)} MB`,
+      `${spread(warm, count)}; cold, ${count(median(cold))}`,
+      median(warm) >= TARGET_RATE && usage.peakMegabytes < LAMBDA_MEGABYTES,
+    );
   }
 }

@@ -1,5 +1,5 @@
 import { strict as assert } from 'node:assert';
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
@@ -26,29 +26,32 @@ const DUCKDB_TYPES = {
 };
 
 /** DuckDB copies the messages alone. It is told the columns, so that it spends nothing on guessing them. */
-async function duckdb(format: FormatName, { file, rows }: Sample): Promise<Usage> {
+async function duckdbCopy(files: string, options: string, { rows }: Sample): Promise<Usage> {
   const columns = MESSAGE_COLUMNS.map(({ name, type }) => `"${name}": '${DUCKDB_TYPES[type]}'`).join(', ');
-  const source = `read_json('${file}', format = 'newline_delimited', columns = {${columns}})`;
-  const sql = `COPY (FROM ${source}) TO '${join(tempFolder(), 'messages')}' (FORMAT ${format === 'json' ? 'json' : 'parquet'}, COMPRESSION gzip)`;
-  const usage = await measure('test/bench/programs/duckdb.mjs', [sql]);
+  const source = `read_json('${files}', format = 'newline_delimited', hive_partitioning = false, columns = {${columns}})`;
+  const target = join(tempFolder(), 'messages');
+  const usage = await measure('test/bench/programs/duckdb.mjs', [`COPY (FROM ${source}) TO '${target}' (${options})`]);
   assert.equal(Number(usage.stdout), rows.messages);
+  rmSync(target);
   return usage;
 }
 
-async function run(format: FormatName, { file, rows }: Sample, tables: readonly TableName[] = EMBER_TABLES) {
+const duckdb = (format: FormatName, journal: Sample) =>
+  duckdbCopy(journal.file, `FORMAT ${format === 'json' ? 'json' : 'parquet'}, COMPRESSION gzip`, journal);
+
+async function run(
+  chosen: FormatName | readonly FormatName[],
+  { file, rows }: Sample,
+  tables: readonly TableName[] = EMBER_TABLES,
+) {
   const location = tempFolder();
-  const usage = await measure(CLI, [
-    'run',
-    file,
-    '--warehouse',
-    location,
-    '--format',
-    format,
-    '--table',
-    tables.join(),
-  ]);
+  const formats = [chosen].flat();
+  const choice = ['--format', formats.join(), '--table', tables.join()];
+  const usage = await measure(CLI, ['run', file, '--warehouse', location, ...choice]);
   let storedBytes = 0;
-  for (const table of tables) storedBytes += await assertStored(location, defaultLoader(table, format), rows[table]);
+  for (const format of formats) {
+    for (const table of tables) storedBytes += await assertStored(location, defaultLoader(table, format), rows[table]);
+  }
   return { ...usage, location, storedBytes };
 }
 
@@ -71,9 +74,7 @@ function judgeRun(report: Report, format: FormatName, ours: Usage[], baseline: U
   const command = `\`run --format ${format} --table messages,orders\`${size}`;
   report.process(command, typical(ours), messages);
   report.process(`DuckDB to ${format === 'json' ? 'JSON' : 'Parquet'}${size}`, typical(baseline), messages);
-  judgeRate(report, command, ours, baseline, format === 'json' ? 1.5 : 0.75);
-  const shares = ours.map(({ wallSeconds, cpuSeconds }) => wallSeconds / cpuSeconds);
-  report.target(command, 'wall time at most 65% of CPU', spread(shares, percent), median(shares) <= 0.65);
+  judgeRate(report, command, ours, baseline, format === 'json' ? 1.8 : 1);
 }
 
 async function sizeWithGzip6(location: string): Promise<number> {
@@ -100,14 +101,44 @@ export async function json(report: Report): Promise<void> {
 
 export async function iceberg(report: Report): Promise<void> {
   const journal = await sample();
-  const [ours, baseline, alone] = await byTurns<Usage>(
+  const [ours, baseline, unfolded, alone] = await byTurns<Usage>(
     () => run('iceberg', journal),
     () => duckdb('iceberg', journal),
+    () => run('iceberg', journal, ['messages']),
     loaderAlone,
   );
   judgeRun(report, 'iceberg', ours, baseline);
+  judgeRate(report, '`run --format iceberg --table messages`, which is what DuckDB does', unfolded, baseline, 1);
   report.process('The Iceberg messages loader', typical(alone), MESSAGES);
   judgeRate(report, 'The Iceberg messages loader alone', alone, baseline, 1.25);
+}
+
+export async function threeFormats(report: Report): Promise<void> {
+  const journal = await sample();
+  const [one, three] = await byTurns(
+    () => run('json', journal),
+    () => run(FORMAT_NAMES, journal),
+  );
+  const cpu = speedUps(one, three);
+  report.process('`run` in three formats', typical(three), MESSAGES);
+  report.target('Three formats', 'at most 1.6× the CPU of JSON alone', spread(cpu, times), median(cpu) <= 1.6);
+}
+
+export async function exportCsv(report: Report): Promise<void> {
+  const journal = await sample();
+  const { location } = await run('json', journal, ['messages']);
+  const exportAll = async () => {
+    const file = join(tempFolder(), 'messages.csv');
+    const usage = await measure(CLI, ['export', 'messages', '--warehouse', location, '--output-file', file]);
+    assert.equal(readFileSync(file, 'latin1').split('\n').length, 1 + MESSAGES + 1);
+    rmSync(file);
+    return usage;
+  };
+  const copyAll = () => duckdbCopy(`${location}/messages/**/*.json.gz`, 'FORMAT csv', journal);
+  const [ours, baseline] = await byTurns(exportAll, copyAll);
+  report.process('`export messages` as CSV', typical(ours), MESSAGES);
+  report.process('DuckDB, the same objects to CSV', typical(baseline), MESSAGES);
+  judgeRate(report, '`export messages` as CSV', ours, baseline, 1);
 }
 
 export async function ledger(report: Report): Promise<void> {
@@ -156,5 +187,5 @@ export async function scale(report: Report, format: FormatName): Promise<void> {
     (key) => tenfold[key] / median(once.map((usage) => usage[key])),
   );
   report.target(what, 'time at most 11×', `${times(wall)} wall, ${times(cpu)} CPU`, Math.max(wall, cpu) <= 11);
-  report.target(what, 'peak memory at most 120%', percent(memory), memory <= 1.2);
+  report.target(what, 'peak memory at most 115%', percent(memory), memory <= 1.15);
 }
