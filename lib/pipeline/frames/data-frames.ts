@@ -1,6 +1,6 @@
 import { hashLine } from '../../core/anchor.js';
 import { MalformedLineError } from '../../core/errors.js';
-import { scanned } from '../../core/kernel/batch-builder.js';
+import { BatchBuilder, scanned } from '../../core/kernel/batch-builder.js';
 import { spellOut } from '../../core/kernel/kernel.js';
 import { RowCursor, type ScannedBatch } from '../../core/kernel/scanned-batch.js';
 import { TABLES } from '../../core/model/columns.js';
@@ -11,15 +11,17 @@ import { compressPayload, expandPayload } from './payload.js';
 /** A `check` frame is packed like a `data` frame, but its records are to be compared, not loaded. */
 export type RecordsKind = 'data' | 'check';
 
-type DataHeader = Pick<Frame, 'term' | 'after' | 'last' | 'count' | 'expandedBytes'>;
+/** One frame is filled while another is compressed. Reusing their memory spares the forwarder most full collections. */
+const MAX_SPARES = 2;
+const spares: BatchBuilder[] = [];
 
 /** States that its batches, which follow one another, are all their term's records from `after` to their own last. */
-export class DataFrameDraft implements DataHeader {
+export class DataFrameDraft {
   last: number;
   count = 0;
   expandedBytes = 0;
   /** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
-  private readonly abbreviated: Buffer[] = [];
+  private readonly rows = spares.pop() ?? new BatchBuilder(TABLES.messages);
   private lastLine: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -34,21 +36,23 @@ export class DataFrameDraft implements DataHeader {
     this.last = lastSequence(batch);
     this.count += batch.sequences.length;
     this.expandedBytes += batch.lines.length;
-    this.abbreviated.push(scanned(batch, TABLES.messages).abbreviated);
+    this.rows.add(scanned(batch, TABLES.messages));
     this.lastLine = Buffer.from(lineAt(batch, batch.sequences.length - 1));
     return this;
   }
 
-  /** Gives as many frames as it takes. */
+  /** Gives as many frames as it takes. Call it once. */
   async finish(): Promise<Frame[]> {
-    const content = Buffer.concat(this.abbreviated.splice(0));
-    const { kind, term, after, last, count, expandedBytes } = this;
+    const { kind, term, after, last, count, expandedBytes, rows } = this;
     if (expandedBytes <= MAX_EXPANDED_BYTES) {
       const header = { term, after, last, count, expandedBytes, lastHash: hashLine(this.lastLine) };
-      const frame = buildFrame({ kind, ...header }, await compressPayload(content));
-      if (frame.bytes.length <= MAX_FRAME_BYTES) return [frame];
+      const frame = buildFrame({ kind, ...header }, await compressPayload(rows.text.subarray(0, rows.length)));
+      if (frame.bytes.length <= MAX_FRAME_BYTES) {
+        if (spares.length < MAX_SPARES) spares.push(rows.clear());
+        return [frame];
+      }
     }
-    const batch = recordsOf(content, this);
+    const batch = rows.take()!;
     const middle = batch.sequences[(count >>> 1) - 1]!;
     return [
       ...(await packRecords(recordsBetween(batch, after, middle)!, after, kind)),
@@ -61,11 +65,6 @@ export function packRecords(batch: RecordBatch, after: number, kind?: RecordsKin
   return new DataFrameDraft(batch.term, after, kind).add(batch).finish();
 }
 
-/** Opens a data frame, and checks that its records are the ones that its header claims. */
-export async function unpackRecords(frame: Frame): Promise<RecordBatch> {
-  return recordsOf(await expandPayload(frame), frame);
-}
-
 function scanRecords(lines: Buffer): ScannedBatch {
   try {
     return scanned({ lines }, TABLES.messages);
@@ -75,8 +74,10 @@ function scanRecords(lines: Buffer): ScannedBatch {
   }
 }
 
-function recordsOf(abbreviated: Buffer, { term, after, last, count, expandedBytes }: DataHeader): RecordBatch {
-  const lines = spellOut(abbreviated, TABLES.messages, expandedBytes);
+/** Opens a data frame, and checks that its records are the ones that its header claims. */
+export async function unpackRecords(frame: Frame): Promise<RecordBatch> {
+  const { term, after, last, count, expandedBytes } = frame;
+  const lines = spellOut(await expandPayload(frame), TABLES.messages, expandedBytes);
   if (!lines?.length || lines.length < expandedBytes) {
     throw new DamagedFrameError('its payload is not abbreviated lines of the declared size');
   }
