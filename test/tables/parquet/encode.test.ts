@@ -231,6 +231,22 @@ test('columns that outgrow a page or a dictionary keep every value, and are deco
   ).toEqual([{ matching: rows.length }]);
 });
 
+test.each([
+  [65_535, 'PLAIN_DICTIONARY'],
+  [65_536, 'PLAIN,'],
+])('%i values that repeat are all kept, as %s', async (distinct, encoding) => {
+  const thrice = (row) =>
+    Array.from({ length: 3000 }, (_, item) => ({ Key: (row * 1000 + ((item / 3) | 0)) % distinct, Value: null }));
+  const lines = linesOf(Array.from({ length: 66 }, (_, row) => ({ Attributes: thrice(row) })));
+  const file = saved((await encode(formatOf('plain'), lines)).body);
+  expect(
+    await duckdb(`
+      SELECT (SELECT encodings FROM parquet_metadata('${file}') WHERE path_in_schema LIKE '%Key') AS encodings, count(*)::INT AS matching
+      FROM (SELECT Sequence, unnest(Attributes).Key AS key, generate_subscripts(Attributes, 1) - 1 AS item FROM '${file}')
+      WHERE key = ((Sequence - 1) * 1000 + item // 3) % ${distinct}`),
+  ).toEqual([{ encodings: expect.stringContaining(encoding), matching: 66 * 3000 }]);
+});
+
 test('the same rows give the same bytes, however they are split and whatever other encoders do meanwhile', async () => {
   const format = formatOf('iceberg');
   const lines = fullLines(messages, fullRows(messages, 200, 20));
