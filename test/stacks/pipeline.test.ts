@@ -80,7 +80,7 @@ describe('the stream and the functions', () => {
 
   it('gives each function its own role, inside the boundary and the VPC, with no reserved concurrency', () => {
     const functions = propertiesOf(full.pipeline, 'AWS::Lambda::Function');
-    expect(new Set(functions.map(({ Role }) => readable(Role))).size).toBe(12);
+    expect(new Set(functions.map(({ Role }) => readable(Role))).size).toBe(13);
     for (const each of functions) {
       expect(each.Runtime).toBe('nodejs24.x');
       expect(each.VpcConfig.SubnetIds).toHaveLength(2);
@@ -96,7 +96,7 @@ describe('the stream and the functions', () => {
   it('starts no worker before the loaders are registered', () => {
     const setup = logicalIdOf(full.pipeline, 'AWS::CloudFormation::CustomResource');
     const workers = resourcesOf(full.pipeline, 'AWS::Lambda::Function').filter(([id]) => !id.includes('Setup'));
-    expect(workers).toHaveLength(11);
+    expect(workers).toHaveLength(12);
     for (const [, { DependsOn }] of workers) expect(DependsOn).toContain(setup);
   });
 
@@ -189,11 +189,12 @@ describe('permissions', () => {
     ['Ingest', 's3:PutObject', `${state}/loaders/orders-json.json`, false],
     ['Ingest', 's3:PutObject', `${tables}/messages/a`, false],
     ['Housekeeper', 's3:DeleteObject', `${state}/rejected/lines/a`, false],
-    ['Loadersjson', 's3:PutObject', `${tables}/messages/a`, true],
-    ['Loadersjson', 's3:DeleteObject', `${tables}/messages/a`, false],
-    ['Loadersjson', 's3:PutObject', `${tables}/iceberg/ember/orders/a`, false],
-    ['Loadersjson', 's3:PutObject', `${state}/loaders/orders-parquet.json`, false],
-    ['Loadersjson', 'glue:UpdateTable', `${glue}:table/ember_warehouse_parquet/orders`, false],
+    ['Loadersjsonmessages', 's3:PutObject', `${tables}/messages/a`, true],
+    ['Loadersjsonmessages', 's3:DeleteObject', `${tables}/messages/a`, false],
+    ['Loadersjsonmessages', 's3:PutObject', `${tables}/iceberg/ember/orders/a`, false],
+    ['Loadersjsonmessages', 's3:PutObject', `${state}/loaders/orders-parquet.json`, false],
+    ['Loadersjsonmessages', 'glue:UpdateTable', `${glue}:table/ember_warehouse_parquet/orders`, false],
+    ['Loadersjsonfolded', 's3:PutObject', `${tables}/orders/a`, true],
     ['Loadersparquetfolded', 's3:GetObject', `${tables}/messages/a`, true],
     ['Loadersparquetfolded', 's3:PutObject', `${tables}/messages/a`, false],
     ['Housekeeper', 'glue:UpdateTable', `${glue}:table/ember/ledger_ready`, true],
