@@ -81,6 +81,7 @@ export class EventCollector {
   /** A batch has one term, and rising numbers. */
   private closeBatches(): void {
     const all = rows.take(this.verbatim);
+    this.verbatim = undefined;
     if (!all) return;
     const { sequences } = all;
     for (let from = 0, to = 1; from < sequences.length; from = to++) {

@@ -5,8 +5,8 @@ import { runInNewContext } from 'node:vm';
 
 /** How much may be allocated in buffers between collections of the young. */
 const YOUNG_BYTES = 8 * 1024 * 1024;
-/** Buffers that outlive two of those are freed only by a full one, which takes ten times as long. */
-const OLD_BYTES = 9 * 1024 * 1024;
+/** Buffers that outlive two of those are freed only by a full one, which takes thirty times as long. */
+const OLD_BYTES = 12 * 1024 * 1024;
 
 /**
  * Gigabytes of short-lived buffers pass through a heap of a few megabytes. V8 counts them against a limit that follows

@@ -1,6 +1,6 @@
 import { hashLine } from '../../core/anchor.js';
 import { MalformedLineError } from '../../core/errors.js';
-import { BatchBuilder, scanned } from '../../core/kernel/batch-builder.js';
+import { scanned } from '../../core/kernel/batch-builder.js';
 import { spellOut } from '../../core/kernel/kernel.js';
 import { RowCursor, type ScannedBatch } from '../../core/kernel/scanned-batch.js';
 import { TABLES } from '../../core/model/columns.js';
@@ -13,7 +13,7 @@ export type RecordsKind = 'data' | 'check';
 
 /** One frame is filled while another is compressed. Reusing their memory spares the forwarder most full collections. */
 const MAX_SPARES = 2;
-const spares: BatchBuilder[] = [];
+const spares: Buffer[] = [];
 
 /** States that its batches, which follow one another, are all their term's records from `after` to their own last. */
 export class DataFrameDraft {
@@ -21,7 +21,8 @@ export class DataFrameDraft {
   count = 0;
   expandedBytes = 0;
   /** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
-  private readonly rows = spares.pop() ?? new BatchBuilder(TABLES.messages);
+  private abbreviated = spares.pop() ?? Buffer.alloc(0);
+  private length = 0;
   private lastLine: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -36,23 +37,30 @@ export class DataFrameDraft {
     this.last = lastSequence(batch);
     this.count += batch.sequences.length;
     this.expandedBytes += batch.lines.length;
-    this.rows.add(scanned(batch, TABLES.messages));
+    const added = scanned(batch, TABLES.messages).abbreviated;
+    if (this.length + added.length > this.abbreviated.length) {
+      const larger = Buffer.allocUnsafeSlow(2 * (this.length + added.length));
+      this.abbreviated.copy(larger, 0, 0, this.length);
+      this.abbreviated = larger;
+    }
+    this.length += added.copy(this.abbreviated, this.length);
     this.lastLine = Buffer.from(lineAt(batch, batch.sequences.length - 1));
     return this;
   }
 
   /** Gives as many frames as it takes. Call it once. */
   async finish(): Promise<Frame[]> {
-    const { kind, term, after, last, count, expandedBytes, rows } = this;
+    const { kind, term, after, last, count, expandedBytes } = this;
+    const content = this.abbreviated.subarray(0, this.length);
     if (expandedBytes <= MAX_EXPANDED_BYTES) {
       const header = { term, after, last, count, expandedBytes, lastHash: hashLine(this.lastLine) };
-      const frame = buildFrame({ kind, ...header }, await compressPayload(rows.text.subarray(0, rows.length)));
+      const frame = buildFrame({ kind, ...header }, await compressPayload(content));
       if (frame.bytes.length <= MAX_FRAME_BYTES) {
-        if (spares.length < MAX_SPARES) spares.push(rows.clear());
+        if (spares.length < MAX_SPARES) spares.push(this.abbreviated);
         return [frame];
       }
     }
-    const batch = rows.take()!;
+    const batch = scanRecords(spellOut(content, TABLES.messages, expandedBytes)!);
     const middle = batch.sequences[(count >>> 1) - 1]!;
     return [
       ...(await packRecords(recordsBetween(batch, after, middle)!, after, kind)),
