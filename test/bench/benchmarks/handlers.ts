@@ -17,7 +17,7 @@ const TARGET_RATE = 2.3 * EMBER_PEAK;
 const LAMBDA_MEGABYTES = (3008 * 2 ** 20) / 1e6;
 
 /** One bundle works off the whole sample in an invocation from a cold start, and then another term of the same size. */
-function coldThenWarm(loaders: LoaderSettings[]) {
+function coldThenWarm(loaders: readonly LoaderSettings[]) {
   return withCloud(async (cloud) => {
     const [first, second] = [await stagedSample(), await nextTerm()];
     for (const settings of loaders) await register(WAREHOUSE, settings);
@@ -44,7 +44,8 @@ function coldThenWarm(loaders: LoaderSettings[]) {
 
 export async function handlers(report: Report): Promise<void> {
   const loaders = FORMAT_NAMES.flatMap((format) => TABLE_NAMES.map((table) => defaultLoader(table, format)));
-  const groups = [...loaderGroups(loaders, 4)];
+  const ordersAlone = FORMAT_NAMES.map((format) => [`${format}-orders`, [defaultLoader('orders', format)]] as const);
+  const groups = [...loaderGroups(loaders, 4), ...ordersAlone];
   const results = await byTurns(
     ...groups.map(
       ([, group]) =>
