@@ -26,8 +26,8 @@ function endOfRowAt(block: Buffer, bytes: number): number {
 }
 
 /**
- * Written by hand for speed. To outrun DuckDB, a message may cost about 5.5 microseconds from line to file, and
- * parquet-wasm was measured to spend all of that on encoding alone, with the Arrow table already built.
+ * Written by hand for speed: parquet-wasm was measured to spend 5.6 microseconds a message with the Arrow table already
+ * built, which is about twice what this takes from a scanned batch.
  */
 export class ParquetEncoder implements RowEncoder<ParquetFile> {
   private readonly hash = createHash('sha256');
