@@ -72,7 +72,11 @@ async function startCloud() {
       startHandler(name, { ...environment, EMBER_OWN_QUEUE: environment.EMBER_HOUSEKEEPER_QUEUE }),
     startLoader: (...loaders: LoaderSettings[]) =>
       startHandler('loader', { ...environment, EMBER_LOADERS: JSON.stringify(loaders) }, { oneCore: true }),
-    stop: () => Promise.all([s3.stop(), others.stop()]),
+    stop() {
+      // It would overrule the endpoint that a later benchmark gives.
+      delete process.env.AWS_ENDPOINT_URL_S3;
+      return Promise.all([s3.stop(), others.stop()]);
+    },
   };
   return cloud;
 }
