@@ -54,7 +54,7 @@ import { readFileSync } from 'node:fs';
 import { TABLES } from './dist/lib/core/model/columns.js';
 import { parquetFormat } from './dist/lib/tables/parquet/parquet-format.js';
 const encoder = parquetFormat({ schema: TABLES.messages, compression: 'ZSTD', flavour: { kind: 'plain' } }).createEncoder();
-await encoder.add(readFileSync(process.argv[1]));
+await encoder.add({ lines: readFileSync(process.argv[1]) });
 process.stdout.write((await encoder.finish()).body);`;
   const args = ['--input-type=module', '--eval', script, saved(lines)];
   return execFileSync(serverBinary('node24', 'node'), args, { cwd: projectRoot, maxBuffer: 2 ** 26 });
