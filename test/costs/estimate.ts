@@ -1,5 +1,6 @@
 /** Prints the estimate in docs/deploy.md, and the counts behind it: `npm run costs`. */
 
+import { TARGET_BYTES as COMPACTED_BYTES } from '../../lib/archive/compact/compact.js';
 import { countRequests } from './count-requests.js';
 import { sealCpuMsPerMessage } from './seal-cost.js';
 
@@ -23,7 +24,6 @@ const EMPTY_RECEIVES_PER_QUEUE_SECOND = 0.25;
 const QUEUES = 4;
 /** Each reads one day of `messages`. */
 const QUERIES_PER_DAY = 100;
-const COMPACTED_BYTES = 112 * 2 ** 20;
 
 const COUNTED = [
   ...['ingest', 'loader', 'housekeeper'].flatMap((name) => [`${name} invocations`, `${name} CPU ms`]),

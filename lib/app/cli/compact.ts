@@ -33,7 +33,7 @@ async function compactTables(options: Options): Promise<void> {
 }
 
 export function compactCommand(): Command {
-  const command = new Command('compact').description('merge the small objects of settled partitions, towards 128 MB');
+  const command = new Command('compact').description('merge the small objects of settled partitions, towards 100 MB');
   return addRemoteOption(addTargetOptions(command))
     .option(
       '--before <time>',

@@ -14,7 +14,7 @@ import { type CommitRun, commitRuns, isSettled, mergeableBytes, type RunLimits }
 import { COMPACTION_PIECE, SWAP_PIECE } from './compaction-pieces.js';
 
 /** Short of 128 MB: an object is in memory twice while it is put together, and compacting must stay under 500 MB. */
-const TARGET_BYTES = 112 * 2 ** 20;
+export const TARGET_BYTES = 100 * 2 ** 20;
 /** For so long after its end, a partition may still get rows from a loader that is on time. */
 const SETTLING_MS = HOUR_MS;
 /** So that one piece can commit them all in its time. */
