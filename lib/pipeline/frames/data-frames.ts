@@ -1,6 +1,6 @@
 import { hashLine } from '../../core/anchor.js';
 import { MalformedLineError } from '../../core/errors.js';
-import { scanned } from '../../core/kernel/batch-builder.js';
+import { BatchBuilder, scanned } from '../../core/kernel/batch-builder.js';
 import { spellOut } from '../../core/kernel/kernel.js';
 import { RowCursor, type ScannedBatch } from '../../core/kernel/scanned-batch.js';
 import { TABLES } from '../../core/model/columns.js';
@@ -13,7 +13,7 @@ export type RecordsKind = 'data' | 'check';
 
 /** One frame is filled while another is compressed. Reusing their memory spares the forwarder most full collections. */
 const MAX_SPARES = 2;
-const spares: Buffer[] = [];
+const spares: BatchBuilder[] = [];
 
 /** States that its batches, which follow one another, are all their term's records from `after` to their own last. */
 export class DataFrameDraft {
@@ -21,8 +21,7 @@ export class DataFrameDraft {
   count = 0;
   expandedBytes = 0;
   /** Keys and nulls are three quarters of a line. Without them, Brotli is quicker and leaves about a third less. */
-  private abbreviated = spares.pop() ?? Buffer.alloc(0);
-  private length = 0;
+  private readonly rows = spares.pop() ?? new BatchBuilder(TABLES.messages);
   private lastLine: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -37,26 +36,24 @@ export class DataFrameDraft {
     this.last = lastSequence(batch);
     this.count += batch.sequences.length;
     this.expandedBytes += batch.lines.length;
-    const added = scanned(batch, TABLES.messages).abbreviated;
-    if (this.length + added.length > this.abbreviated.length) {
-      const larger = Buffer.allocUnsafeSlow(2 * (this.length + added.length));
-      this.abbreviated.copy(larger, 0, 0, this.length);
-      this.abbreviated = larger;
-    }
-    this.length += added.copy(this.abbreviated, this.length);
+    // A frame holds only the text, so the rows' places are not copied.
+    const { rows } = this;
+    const { abbreviated } = scanned(batch, TABLES.messages);
+    rows.reserve(abbreviated.length, 0);
+    rows.length += abbreviated.copy(rows.text, rows.length);
     this.lastLine = Buffer.from(lineAt(batch, batch.sequences.length - 1));
     return this;
   }
 
   /** Gives as many frames as it takes. Call it once. */
   async finish(): Promise<Frame[]> {
-    const { kind, term, after, last, count, expandedBytes } = this;
-    const content = this.abbreviated.subarray(0, this.length);
+    const { kind, term, after, last, count, expandedBytes, rows } = this;
+    const content = rows.text.subarray(0, rows.length);
     if (expandedBytes <= MAX_EXPANDED_BYTES) {
       const header = { term, after, last, count, expandedBytes, lastHash: hashLine(this.lastLine) };
       const frame = buildFrame({ kind, ...header }, await compressPayload(content));
       if (frame.bytes.length <= MAX_FRAME_BYTES) {
-        if (spares.length < MAX_SPARES) spares.push(this.abbreviated);
+        if (spares.length < MAX_SPARES) spares.push(rows.clear());
         return [frame];
       }
     }
