@@ -13,7 +13,7 @@ import type { TableView } from '../reading/table-view.js';
 import { type CommitRun, commitRuns, isSettled, mergeableBytes, type RunLimits } from './commit-runs.js';
 import { COMPACTION_PIECE, SWAP_PIECE } from './compaction-pieces.js';
 
-/** Short of 128 MB: an object is in memory twice while it is put together, and compacting must stay under 500 MB. */
+/** An object is in memory twice while it is put together, and compacting must stay under 500 MB. */
 export const TARGET_BYTES = 100 * 2 ** 20;
 /** For so long after its end, a partition may still get rows from a loader that is on time. */
 const SETTLING_MS = HOUR_MS;
